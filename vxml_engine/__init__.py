@@ -1,0 +1,1 @@
+"""A VoiceXML 2.0/2.1 platform."""

@@ -1,0 +1,1 @@
+"""Tools for authors: dialog tests, check, explore and graph."""

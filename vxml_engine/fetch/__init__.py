@@ -1,0 +1,1 @@
+"""Documents, grammars and audio from HTTP and files: cache, cookies and policy."""

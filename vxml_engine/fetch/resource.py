@@ -1,0 +1,64 @@
+"""What a fetch asks for and what it brings back."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+URLENCODED = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    data: bytes
+    media_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    url: str
+    method: str = "GET"
+    fields: tuple[tuple[str, str | Upload], ...] = ()
+    enctype: str = URLENCODED
+    timeout: float = 10.0
+    maxage: float | None = None
+    maxstale: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    url: str
+    """Where it was found, after redirects: the base for its relative references."""
+    body: bytes
+    media_type: str | None = None
+    charset: str | None = None
+    """The charset that HTTP gave, if any."""
+    private: bool = False
+    """It may hold one caller's data, so no cache may keep it for another."""
+
+    def text(self, declared: str | None = None) -> str:
+        """Decoded by its byte order mark, HTTP's charset, the `declared` one, or as UTF-8 or Latin-1."""
+        from w3lib.encoding import html_to_unicode
+
+        charset = self.charset or declared
+        return html_to_unicode(charset and f"charset={charset}", self.body, auto_detect_fun=_utf8_or_latin1)[
+            1
+        ]
+
+
+def _utf8_or_latin1(body: bytes) -> str:
+    return "utf-8" if body.decode("utf-8", "ignore").encode() == body else "cp1252"
+
+
+Fetch = Callable[[str], Awaitable[Resource]]
+"""Gets one absolute URL, or raises the `error.badfetch` event."""
+
+
+def to_url(location: str) -> str:
+    """The URL for what a person typed: a path, perhaps with a `#fragment`, or a URL already."""
+    if location.lower().startswith(("http://", "https://", "file:", "builtin:")):
+        return location
+    path, mark, fragment = (location, "", "") if Path(location).exists() else location.partition("#")
+    return Path(path).resolve().as_uri() + mark + fragment

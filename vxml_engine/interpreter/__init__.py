@@ -1,0 +1,1 @@
+"""The VoiceXML interpreter. It talks to the caller only through a Channel."""

@@ -1,0 +1,153 @@
+"""The trace: typed events that tell what happened in a call.
+
+A field that may hold a caller's data is declared with `sensitive()`. Testers read the trace clear;
+everything else must read it through `mask`. An event is `safe` where the app or the configuration says
+that its field holds nothing private (the property `vxml.sensitive=false`).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+from vxml_engine.events import Location
+from vxml_engine.grammar.base import Mode
+from vxml_engine.interpreter.channel import TransferOutcome, TransferType
+
+MASK = "***"
+
+Reason = Literal["exit", "disconnect", "hangup", "transfer", "error"]
+
+
+def sensitive(default: Any = None, *, instead: str | None = None) -> Any:
+    """Declare a field that `mask` hides: behind the value of the field `instead`, or else behind `MASK`."""
+    return field(default=default, metadata={"sensitive": True, "instead": instead})
+
+
+@dataclass(slots=True)
+class Entered:
+    """Control reached an element: a dialog, a form item, a handler, a `<filled>`, a choice or a link."""
+
+    tag: str
+    name: str
+    where: Location
+
+
+@dataclass(slots=True)
+class Prompted:
+    text: str = sensitive("", instead="outline")
+    outline: str = ""
+    """The text with each `<value>` masked."""
+    audio: tuple[str, ...] = sensitive((), instead="audio_outline")
+    audio_outline: tuple[str, ...] = ()
+    """The files, with each one chosen by `expr` masked: `digits/7.wav` would tell a PIN."""
+    fallback: str = sensitive("")
+    """The fallback text of the files that were played."""
+    safe: bool = False
+
+
+@dataclass(slots=True)
+class AudioFailed:
+    """An `<audio>` fell back on its content."""
+
+    where: Location
+    cause: str = sensitive("")
+
+
+@dataclass(slots=True)
+class Logged:
+    text: str = sensitive("", instead="outline")
+    outline: str = ""
+    label: str = ""
+    safe: bool = False
+
+
+@dataclass(slots=True)
+class Heard:
+    """One turn of the caller's, in the form item `item` of `dialog`."""
+
+    dialog: str
+    item: str
+    result: Literal["match", "nomatch", "noinput"]
+    mode: Mode | None = None
+    confidence: float | None = None
+    utterance: str = sensitive("")
+    interpretation: Any = sensitive()
+    safe: bool = False
+
+
+@dataclass(slots=True)
+class Fetched:
+    method: str
+    url: str = sensitive("", instead="outline")
+    outline: str = ""
+    """The URL without its query or credentials, and without its path if a script computed it."""
+    fields: dict[str, str] = sensitive()
+    seconds: float = 0.0
+    cached: bool = False
+    error: str | None = None
+    """The event's name, where it failed."""
+
+
+@dataclass(slots=True)
+class Thrown:
+    name: str
+    where: Location | None = None
+    message: str = sensitive("")
+    caught: bool = True
+    """False where the platform's default handler took it."""
+
+
+@dataclass(slots=True)
+class TransferStarted:
+    type: TransferType
+    dest: str = sensitive("", instead="outline")
+    outline: str = ""
+    """The destination, unless a script computed it."""
+
+
+@dataclass(slots=True)
+class TransferEnded:
+    outcome: TransferOutcome
+    duration: float = 0.0
+
+
+@dataclass(slots=True)
+class Ended:
+    """The last event of every call."""
+
+    reason: Reason
+    value: Any = sensitive()
+    error: str | None = None
+    """The name of the event that nothing caught."""
+    message: str = sensitive("", instead="outline")
+    outline: str = ""
+    """The message, less anything that may come from the caller."""
+
+
+TraceEvent = (
+    Entered
+    | Prompted
+    | AudioFailed
+    | Logged
+    | Heard
+    | Fetched
+    | Thrown
+    | TransferStarted
+    | TransferEnded
+    | Ended
+)
+Tracer = Callable[[TraceEvent], None]
+
+
+def mask(event: TraceEvent) -> TraceEvent:
+    """The event as logs, call records and metrics may see it."""
+    if getattr(event, "safe", False):
+        return event
+    hidden: Any = {
+        each.name: getattr(event, instead) if (instead := each.metadata["instead"]) else MASK
+        for each in fields(event)
+        if "sensitive" in each.metadata and getattr(event, each.name) not in (None, "", (), {})
+    }
+    return replace(event, **hidden) if hidden else event

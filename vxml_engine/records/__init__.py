@@ -1,0 +1,1 @@
+"""Stored calls and reports on them."""

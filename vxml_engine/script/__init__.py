@@ -1,0 +1,1 @@
+"""ECMAScript and VoiceXML's variable scopes."""

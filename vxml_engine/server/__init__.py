@@ -1,0 +1,1 @@
+"""Configuration, wiring, the HTTP API and the console."""

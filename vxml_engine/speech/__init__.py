@@ -1,0 +1,1 @@
+"""Recognisers, synthesisers, endpointing, and their worker processes."""
