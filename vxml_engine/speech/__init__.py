@@ -1,1 +1,1 @@
-"""Recognisers, synthesisers, endpointing, and their worker processes."""
+"""Recognition and synthesis. A call talks to `client`; the engines run behind it, in worker processes."""
