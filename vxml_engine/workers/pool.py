@@ -1,0 +1,153 @@
+"""Supervised worker processes: started, watched, replaced and stopped."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import pickle
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from vxml_engine.events import Event
+from vxml_engine.workers.address import Client, listen
+from vxml_engine.workers.link import Link
+from vxml_engine.workers.process import BEAT_SECONDS, START_SECONDS, Process
+
+STOP_SECONDS = 3.0
+log = logging.getLogger(__name__)
+
+
+class Worker(Client):
+    """One place in a pool, and the process that fills it now."""
+
+    def __init__(
+        self, name: str, factory: Callable[..., Any], args: tuple[Any, ...], patience: float
+    ) -> None:
+        self._listener, address = listen(f"{name} worker")
+        super().__init__(address)
+        self.ready = False
+        self.restarts = 0
+        self.process: subprocess.Popen[bytes] | None = None
+        self._name, self._factory, self._args, self._patience = name, factory, args, patience
+        self._missed_beats = 0
+        self._watching: asyncio.Task[None] | None = None
+
+    def beat(self) -> None:
+        self._missed_beats = 0
+
+    def log(self, record: dict[str, Any]) -> None:
+        logging.getLogger(record["name"]).handle(logging.makeLogRecord(record))
+
+    async def start(self) -> None:
+        await self._launch()
+        self._watching = asyncio.create_task(self._watch())
+
+    async def stop(self) -> None:
+        if self._watching:
+            self._watching.cancel()
+        if self.ready:
+            with suppress(Event, TimeoutError):
+                await asyncio.wait_for(self._control.call(Process.stop), STOP_SECONDS)
+        await self._kill()
+        self._listener.close()
+        self.close()
+
+    async def _launch(self) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self.process = _spawn(self._name, theirs, self._listener)
+        self._control = Link(self.address.name, service=self).attach(ours).root
+        level = logging.getLogger().getEffectiveLevel()
+        start = self._control.call(
+            Process.start, self._factory, self._args, self.address, self._patience, level
+        )
+        await asyncio.wait_for(start, START_SECONDS)
+        self.ready, self._missed_beats = True, 0
+
+    async def _kill(self) -> None:
+        self.ready = False
+        if self.process:
+            self.process.kill()
+            await asyncio.to_thread(self.process.wait)
+
+    async def _watch(self) -> None:
+        while True:
+            await self._until_lost()
+            await self._kill()
+            log.error("a %s died or was stuck, and is being replaced", self.address.name)
+            self.restarts += 1
+            while not self.ready:
+                try:
+                    await self._launch()
+                except (Event, OSError) as error:
+                    log.error("a %s could not start: %s", self.address.name, error)
+                    await self._kill()
+                    await asyncio.sleep(2)
+
+    async def _until_lost(self) -> None:
+        died = asyncio.Event()
+        self._control.on_close = died.set
+        # Beats are counted, not timed, so that a pause of this process is not blamed on the worker.
+        while not self._control.closed and self._missed_beats <= self._patience / BEAT_SECONDS + 1:
+            self._missed_beats += 1
+            with suppress(TimeoutError):
+                async with asyncio.timeout(BEAT_SECONDS):
+                    await died.wait()
+
+
+class Pool:
+    """`size` workers, each serving the object that `factory(*args)` makes there, with or without `await`.
+
+    A worker whose event loop stands still for `patience` seconds is replaced. The object's `close`
+    method, if it has one, runs when the pool stops.
+    """
+
+    def __init__(
+        self, name: str, factory: Callable[..., Any], *args: Any, size: int = 1, patience: float = 10.0
+    ) -> None:
+        self.name = name
+        self.workers = [Worker(name, factory, args, patience) for _ in range(size)]
+        self.addresses = tuple(worker.address for worker in self.workers)
+
+    def pick(self) -> Worker:
+        """The least busy worker, and one that is running if any is."""
+        return min(self.workers, key=lambda worker: (not worker.ready, worker.load))
+
+    async def start(self) -> None:
+        """Raises the `Event` that a factory raised. Call `stop` in either case."""
+        starts = (worker.start() for worker in self.workers)
+        for failure in await asyncio.gather(*starts, return_exceptions=True):
+            if failure:
+                raise failure
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(worker.stop() for worker in self.workers))
+
+
+def _spawn(name: str, *sockets: socket.socket) -> subprocess.Popen[bytes]:
+    # A group of its own keeps Ctrl-C from it. Speech engines print, so standard output is shut.
+    options: dict[str, Any]
+    if sys.platform == "win32":
+        options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    else:
+        options = {"process_group": 0, "pass_fds": [sock.fileno() for sock in sockets]}
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "vxml_engine.workers", name],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        **options,
+    )
+    if sys.platform == "win32":
+        handles = [sock.share(process.pid) for sock in sockets]
+    else:
+        handles = options["pass_fds"]
+    assert process.stdin
+    with process.stdin:
+        pickle.dump(handles, process.stdin)
+    return process
