@@ -59,7 +59,9 @@ def decode(audio: Audio) -> bytes:
                 pcm += np.rint(np.nan_to_num(block) * 32768).clip(-32768, 32767).astype(np.int16).tobytes()
     except RuntimeError as error:
         if not pcm:  # A file that was cut short plays as far as it goes.
-            raise Event("error.unsupported.format", "not a known kind of audio", Location(audio.url)) from error
+            raise Event(
+                "error.unsupported.format", "not a known kind of audio", Location(audio.url)
+            ) from error
     return bytes(pcm)
 
 

@@ -1,0 +1,92 @@
+"""The one 20 ms clock of a process, which drains every socket and sends every frame."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import selectors
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from vxml_engine.speech.pcm import FRAME_SECONDS
+
+PHASES = 4
+"""Streams are spread over the 20 ms, so that no tick is long enough to make its last packets late."""
+READS_A_TICK = 8
+"""Datagrams taken from one socket. A flood costs no more than this, and the kernel drops the rest."""
+MAX_LAG = 0.2
+"""After a longer stall the missed ticks are skipped, as their packets would come too late to be played."""
+
+Receiver = Callable[[bytes, Any], None]
+log = logging.getLogger(__name__)
+
+
+class Phase:
+    """The streams that tick together."""
+
+    def __init__(self, offset: float) -> None:
+        self._offset = offset
+        self._selector = selectors.DefaultSelector()
+        self._timer: asyncio.TimerHandle | None = None
+        self.ticks: dict[Callable[[], None], Callable[[], None]] = {}
+        """What runs at each tick, and what is told if that fails."""
+
+    def watch(self, sock: socket.socket, receiver: Receiver) -> None:
+        self._selector.register(sock, selectors.EVENT_READ, (sock.recvfrom, receiver))
+
+    def forget(self, sock: socket.socket) -> None:
+        self._selector.unregister(sock)
+
+    def add(self, tick: Callable[[], None], on_fault: Callable[[], None]) -> None:
+        self.ticks[tick] = on_fault
+        if not self._timer:
+            self._schedule(self._next_beat())
+
+    def remove(self, tick: Callable[[], None]) -> None:
+        self.ticks.pop(tick, None)
+
+    def _next_beat(self) -> float:
+        now = asyncio.get_running_loop().time()
+        return now + FRAME_SECONDS - (now - self._offset) % FRAME_SECONDS
+
+    def _schedule(self, due: float) -> None:
+        self._timer = asyncio.get_running_loop().call_at(due, self._run, due)
+
+    def _run(self, due: float) -> None:
+        if not self.ticks:
+            self._timer = None
+            return
+        late = asyncio.get_running_loop().time() - due > MAX_LAG
+        self._schedule(self._next_beat() if late else due + FRAME_SECONDS)
+        if self._selector.get_map():
+            self._drain()
+        for tick in list(self.ticks):
+            try:
+                tick()
+            except Exception:
+                log.exception("a fault ended a call's audio")
+                if on_fault := self.ticks.pop(tick, None):
+                    on_fault()
+
+    def _drain(self) -> None:
+        for _ in range(READS_A_TICK):
+            if not (ready := self._selector.select(0)):
+                return
+            for key, _ in ready:
+                read, receiver = key.data
+                try:
+                    receiver(*read(2048))
+                except OSError:  # Windows reports an ICMP error, or an oversized datagram, here.
+                    pass
+                except Exception:
+                    log.exception("a fault in receiving a packet")
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._phases = [Phase(FRAME_SECONDS * number / PHASES) for number in range(PHASES)]
+
+    def phase(self) -> Phase:
+        """The least busy one."""
+        return min(self._phases, key=lambda phase: len(phase.ticks))

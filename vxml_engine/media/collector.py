@@ -1,0 +1,133 @@
+"""Taking one input, by key or by voice: barge-in (section 4.1.5) and the timers of appendix D."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from vxml_engine.interpreter.channel import Hypothesis, Input, Listening
+from vxml_engine.interpreter.keypad import KeyEntry, Keypad
+from vxml_engine.interpreter.prompts import Prompt
+from vxml_engine.speech.client import Line
+from vxml_engine.speech.listener import Listener
+
+RECHECK_SECONDS = 0.1
+
+
+class Collector:
+    """With `hotword`, only a match counts, whatever the prompts say. With `any_key`, one key is an input."""
+
+    def __init__(
+        self, keypad: Keypad, speech: Line, listening: Listening, hotword: bool = False, any_key: bool = False
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.result: asyncio.Future[Input] = self._loop.create_future()
+        self.on_bargein: Callable[[], None] = lambda: None
+        self._keypad, self._listening, self._any_key = keypad, listening, any_key
+        self._always_hotword = self._hotword = hotword
+        self._deaf = self._begun = False
+        self._entry = KeyEntry(listening)
+        self._key_timer: asyncio.TimerHandle | None = None
+        self._noinput_timer: asyncio.TimerHandle | None = None
+        self.listener: Listener | None = None
+        if "voice" in listening.inputmodes and any("voice" in each.modes for each in listening.grammars):
+            self.listener = speech.listen(listening, self._begin, hotword)
+            self.listener.result.add_done_callback(self._heard)
+
+    def prompt_began(self, prompt: Prompt) -> None:
+        self._deaf = not prompt.bargein
+        self._hotword = self._always_hotword or (prompt.bargein and prompt.bargeintype == "hotword")
+        if self.listener:
+            self.listener.hotword = self._hotword
+        if self._deaf:
+            self._forget_keys()
+        self.take_keys()
+
+    def prompts_ended(self, timeout: float | None) -> None:
+        """The last prompt's `bargeintype` lasts through the timeout."""
+        self._deaf = False
+        self.take_keys()
+        if timeout is not None and not self._begun:
+            self._noinput_timer = self._loop.call_later(timeout, self._time_out)
+
+    def hear(self, frame: bytes | None, playing: bytes | None) -> None:
+        if self.listener and not self._deaf:
+            self.listener.feed(frame, playing)
+
+    def take_keys(self) -> None:
+        if self._deaf:
+            self._keypad.clear()
+        while not self.result.done() and self._keypad.feed(self._entry):
+            if self._any_key:
+                self._finish(Input("dtmf", (Hypothesis(self._entry.pressed),)))
+                return
+            if not self._hotword:
+                self._begin()
+                self._stop_listening()  # The first mode to begin has the turn.
+            elif not self._entry.progress_with(""):
+                self._slide()
+            if self._key_timer:
+                self._key_timer.cancel()
+            if self._entry.done:
+                self._entry_ended()
+            elif self._entry.pressed:
+                self._key_timer = self._loop.call_later(self._entry.wait, self._entry_ended)
+
+    def close(self) -> None:
+        for timer in (self._key_timer, self._noinput_timer):
+            if timer:
+                timer.cancel()
+        self._stop_listening()
+        if not self.result.cancel() and not self.result.cancelled():
+            self.result.exception()  # Its waiter may have gone.
+
+    def _begin(self) -> None:
+        self._begun = True
+        self.on_bargein()
+
+    def _slide(self) -> None:
+        """A stray key must not hide the hotword that follows it."""
+        keys = self._entry.keys
+        for start in range(1, len(keys) + 1):
+            self._entry = KeyEntry(self._listening)
+            if self._entry.progress_with(keys[start:]):
+                for key in keys[start:]:
+                    self._entry.press(key)
+                return
+
+    def _entry_ended(self) -> None:
+        if self._entry.matched or not self._hotword:
+            self._finish(self._entry.input)
+        else:
+            self._forget_keys()
+
+    def _forget_keys(self) -> None:
+        self._entry = KeyEntry(self._listening)
+        if self._key_timer:
+            self._key_timer.cancel()
+
+    def _heard(self, heard: asyncio.Future[Input]) -> None:
+        if heard.cancelled() or not self.listener:
+            return
+        if not (error := heard.exception()):
+            self._finish(heard.result())
+        elif not self.result.done():
+            self.result.set_exception(error)
+
+    def _time_out(self) -> None:
+        if self._begun:
+            return
+        if self._entry.pressed or (self.listener and self.listener.speaking):  # It may yet be the hotword.
+            self._noinput_timer = self._loop.call_later(RECHECK_SECONDS, self._time_out)
+        else:
+            self._finish(Input())
+
+    def _finish(self, heard: Input) -> None:
+        if not self.result.done():
+            self.result.set_result(heard)
+            self._begin()
+
+    def _stop_listening(self) -> None:
+        if self.listener:
+            self.listener.close()
+            self.listener = None

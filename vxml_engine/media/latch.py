@@ -1,0 +1,54 @@
+"""Whose packets an RTP stream takes, and where it sends its own (symmetric RTP, RFC 4961)."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from ipaddress import ip_address
+
+Peer = tuple[str, int]
+PROBATION = 3
+"""Packets in a row that an unannounced host must send."""
+
+
+class Trust(IntEnum):
+    NONE = 0
+    STRANGER = 1
+    SAME_HOST = 2
+    ANNOUNCED = 3
+
+
+class Latch:
+    """It locks on to the first source, and gives way only to one that fits the SDP better."""
+
+    def __init__(self, announced: Peer) -> None:
+        self._address = ip_address(announced[0])
+        self.announced = self.destination = (str(self._address), announced[1])
+        self.source: Peer | None = None
+        self._trust = Trust.NONE
+        self._ssrc = 0
+        self._candidate: tuple[Peer, int, int] | None = None
+
+    def admits(self, source: Peer, ssrc: int, sequence: int) -> bool:
+        if source == self.source:
+            return True
+        if source == self.announced:
+            trust = Trust.ANNOUNCED
+        else:
+            trust = Trust.SAME_HOST if source[0] == self.announced[0] else Trust.STRANGER
+        # A NAT that has forgotten the call gives the same sender a new port.
+        moved = self.source and (source[0], ssrc) == (self.source[0], self._ssrc) and trust == self._trust
+        if not moved and (
+            trust <= self._trust or (trust == Trust.STRANGER and not self._proven(source, sequence))
+        ):
+            return False
+        self.source, self._trust, self._ssrc = source, trust, ssrc
+        # Only an address that is private can be wrong because of NAT; no stranger gets a public one's sound.
+        if trust > Trust.STRANGER or not self._address.is_global:
+            self.destination = source
+        return True
+
+    def _proven(self, source: Peer, sequence: int) -> bool:
+        last = self._candidate
+        run = last[2] + 1 if last and last[:2] == (source, (sequence - 1) & 0xFFFF) else 1
+        self._candidate = (source, sequence, run)
+        return run >= PROBATION

@@ -1,0 +1,171 @@
+"""One call leg's RTP session, with no I/O of its own."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import pylibsrtp
+
+from vxml_engine.media.clock import Phase
+from vxml_engine.media.codecs import FRAME_SAMPLES, Codec, make_codec
+from vxml_engine.media.jitter import JitterBuffer
+from vxml_engine.media.latch import Latch, Peer
+from vxml_engine.media.packets import HEADER, MARKER, PLAIN, Packetizer, payload_of
+from vxml_engine.media.parameters import CodecName, RtpParameters
+from vxml_engine.media.rtcp import Reception, Reporter, is_rtcp
+from vxml_engine.media.srtp import Srtp
+from vxml_engine.media.stream import Stream
+from vxml_engine.media.tones import ToneDetector
+from vxml_engine.speech.pcm import FRAME_SECONDS
+
+REPORT_TICKS = 250
+STATIC_CODECS: dict[int, CodecName] = {0: "PCMU", 8: "PCMA"}
+NOTHING_HEARD = (None,)
+
+SendTo = Callable[[bytes, Peer], object]
+
+
+class RtpStream(Stream):
+    """It is lost when no packet has come for `timeout` seconds, unless the call is on hold."""
+
+    def __init__(self, phase: Phase, send_rtp: SendTo, send_rtcp: SendTo, timeout: float = 0) -> None:
+        super().__init__(phase)
+        self._send_rtp, self._send_rtcp = send_rtp, send_rtcp
+        self._timeout = round(timeout / FRAME_SECONDS)
+        self._parameters: RtpParameters | None = None
+        self._packetizer = Packetizer(self._transmit)
+        self._reporter = Reporter(self._packetizer.ssrc)
+        self._latch = Latch(("0.0.0.0", 0))
+        self._codec: Codec = make_codec("PCMU")
+        self._codec_name = "PCMU"
+        self._srtp: Srtp | None = None
+        self._reception: Reception | None = None
+        self._rtcp_source: Peer | None = None
+        self._jitter: JitterBuffer | None = None
+        self._tones: ToneDetector | None = None
+        self._ticks = self._last_heard = self._next_report = 0
+
+    def configure(self, parameters: RtpParameters | None) -> None:
+        before, self._parameters = self._parameters, parameters
+        if not parameters or parameters == before:
+            return
+        if not before or (parameters.remote, parameters.receiving) != (before.remote, before.receiving):
+            self._latch, self._rtcp_source = Latch(parameters.remote), None
+        if parameters.codec != self._codec_name:
+            self._codec, self._codec_name, self._jitter = make_codec(parameters.codec), parameters.codec, None
+        self._srtp = parameters.srtp and Srtp(parameters.srtp, self._srtp)
+        self._tones = (
+            (self._tones or ToneDetector(self._keys)) if parameters.event_payload_type is None else None
+        )
+        self._last_heard = self._ticks
+        self._next_report = self._ticks + random.randint(REPORT_TICKS // 4, REPORT_TICKS * 3 // 4)
+
+    def send_key(self, key: str) -> None:
+        if self._parameters and self._parameters.sending:
+            self._packetizer.press(key, self._parameters)
+
+    @property
+    def sending_keys(self) -> bool:
+        return bool(self._packetizer.keying)
+
+    def close(self) -> None:
+        if self._parameters and self._packetizer.packets:
+            self._report(self._parameters, self._reporter.goodbye())
+        self._parameters = None
+        super().close()
+
+    def receive_rtp(self, packet: bytes, source: Peer) -> None:
+        parameters = self._parameters
+        if not parameters or len(packet) <= HEADER.size:
+            return
+        flags, kind, sequence, timestamp, ssrc = HEADER.unpack_from(packet)
+        if flags & 0xC0 != PLAIN or 192 <= kind <= 223:
+            self.receive_rtcp(packet, source)
+            return
+        if self._srtp:
+            try:
+                packet = self._srtp.inbound.unprotect(packet)
+            except (pylibsrtp.Error, ValueError):
+                return
+        payload_type = kind & ~MARKER
+        audio, event = payload_type == parameters.payload_type, payload_type == parameters.event_payload_type
+        if source != self._latch.source:
+            known = audio or event or payload_type in STATIC_CODECS
+            if not (known and self._latch.admits(source[:2], ssrc, sequence)):
+                return
+        self._last_heard = self._ticks
+        if not self._reception or self._reception.ssrc != ssrc:
+            self._reception = Reception(ssrc, sequence)
+        self._reception.count(sequence, self._ticks * FRAME_SAMPLES - timestamp if audio else None)
+        if event:
+            self._keys.event(payload_of(packet), ssrc, timestamp, kind >= MARKER)
+        elif self._jitter and (
+            payload := payload_of(packet) if audio else self._other_law(payload_type, packet)
+        ):
+            self._jitter.put(ssrc, sequence, timestamp, payload)
+
+    def receive_rtcp(self, packet: bytes, source: Peer) -> None:
+        if not (self._parameters and is_rtcp(packet) and source[0] == self._latch.destination[0]):
+            return
+        with suppress(pylibsrtp.Error, ValueError):
+            packet = self._srtp.inbound.unprotect_rtcp(packet) if self._srtp else packet
+            self._reporter.receive(packet, self._ticks * FRAME_SECONDS)
+            self._rtcp_source, self._last_heard = source[:2], self._ticks
+
+    def _other_law(self, payload_type: int, packet: bytes) -> bytes | None:
+        """A peer may send any codec of its offer, and some send A-law where we chose µ-law."""
+        if payload_type in STATIC_CODECS and self._codec_name != "G722":
+            return self._codec.encode(make_codec(STATIC_CODECS[payload_type]).decode(payload_of(packet)))
+        return None
+
+    def _exchange(self, playing: bytes | None) -> Iterable[bytes | None]:
+        self._ticks += 1
+        parameters = self._parameters
+        if parameters and parameters.sending:
+            self._packetizer.put(playing, self._codec, parameters)
+        else:
+            self._packetizer.skip()
+        if not parameters:
+            return NOTHING_HEARD
+        if self._ticks >= self._next_report:
+            self._report(parameters)
+        if (
+            0 < self._timeout == self._ticks - self._last_heard
+            and parameters.sending
+            and parameters.receiving
+        ):
+            self.on_lost()
+        if not (self.sink or self._tones):
+            self._jitter = None
+            return ()
+        self._jitter = self._jitter or JitterBuffer(self._codec.decode)
+        frames = self._jitter.take()
+        for frame in frames:
+            if self._tones:
+                self._tones.feed(frame)
+        return frames
+
+    def _transmit(self, packet: bytes) -> None:
+        try:
+            self._send_rtp(
+                self._srtp.outbound.protect(packet) if self._srtp else packet, self._latch.destination
+            )
+        except OSError:  # A full buffer or a missing route is packet loss.
+            return
+
+    def _report(self, parameters: RtpParameters, more: bytes = b"") -> None:
+        self._next_report = self._ticks + random.randint(REPORT_TICKS // 2, REPORT_TICKS * 3 // 2)
+        sent, now = self._packetizer, self._ticks * FRAME_SECONDS
+        report = self._reporter.report(self._reception, sent.timestamp, sent.packets, sent.octets, now) + more
+        if self._srtp:
+            report = self._srtp.outbound.protect_rtcp(report)
+        host, port = self._latch.destination
+        if host in ("0.0.0.0", "::") or not port:  # The old way to hold a call.
+            return
+        with suppress(OSError, OverflowError):
+            if parameters.rtcp_port == parameters.remote[1]:
+                self._send_rtp(report, (host, port))
+            else:
+                self._send_rtcp(report, self._rtcp_source or (host, parameters.rtcp_port or port + 1))

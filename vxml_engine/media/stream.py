@@ -1,0 +1,51 @@
+"""One party's sound and keys, whatever carries them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+
+from vxml_engine.media.clock import Phase
+from vxml_engine.media.keys import Keys
+
+Source = Callable[[], bytes | None]
+"""Gives the next 20 ms frame of PCM to send, or None for silence."""
+Sink = Callable[[bytes | None, bytes | None], None]
+"""Takes a frame that was heard (None where no packet came), and the frame that is being sent."""
+
+
+class Stream(ABC):
+    """All that the audio Channel needs of RTP, WebRTC or any other transport."""
+
+    def __init__(self, phase: Phase) -> None:
+        self.source: Source | None = None
+        self.sink: Sink | None = None
+        """Leave it None while the sound is not wanted: it is then not decoded."""
+        self.on_key: Callable[[str], None] = lambda key: None
+        self.on_lost: Callable[[], None] = lambda: None
+        """Called when the far end's packets have stopped for too long, or upon an internal fault."""
+        self._keys = Keys(lambda key: self.on_key(key))
+        self._phase = phase
+        phase.add(self._tick, lambda: self.on_lost())
+
+    def press(self, key: str) -> None:
+        """Take a key that came by signalling."""
+        self._keys.report(key, "signalling")
+
+    def send_key(self, key: str) -> None:  # noqa: B027
+        """Press a key for the far end to hear, if the transport can."""
+
+    def close(self) -> None:
+        self._phase.remove(self._tick)
+        self.source = self.sink = None
+        self.on_key, self.on_lost = lambda key: None, lambda: None
+
+    def _tick(self) -> None:
+        playing = self.source() if self.source else None
+        for heard in self._exchange(playing):
+            if self.sink:
+                self.sink(heard, playing)
+
+    @abstractmethod
+    def _exchange(self, playing: bytes | None) -> Iterable[bytes | None]:
+        """Send 20 ms, and give the frames heard: one a tick, on average, while there is a sink."""
