@@ -1,0 +1,1 @@
+"""Where SIP meets apps: routing, session variables, transfers and outbound calls."""

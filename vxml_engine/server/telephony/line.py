@@ -1,0 +1,72 @@
+"""The Line by which a call hangs up or transfers, over SIP."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from vxml_engine.events import Event
+from vxml_engine.interpreter.channel import HANGUP, Transfer, TransferOutcome
+from vxml_engine.server.telephony.destinations import permitted
+from vxml_engine.server.telephony.transfer import Transferring
+from vxml_engine.sip.endpoint import Endpoint
+from vxml_engine.sip.message import Body
+from vxml_engine.sip.session import Session
+
+if TYPE_CHECKING:
+    from vxml_engine.server.call import Call
+
+log = logging.getLogger("vxml.sip")
+
+MAX_EXIT_BYTES = 28 * 1024
+
+
+class SipLine:
+    call: Call
+
+    def __init__(self, endpoint: Endpoint, abandon: Callable[[], object]) -> None:
+        self.allow_transfers: tuple[str, ...] = ()
+        self._endpoint = endpoint
+        self._abandon = abandon
+        """Ends a call that has not been answered yet."""
+        self._session: Session | None = None
+
+    def connect(self, session: Session) -> None:
+        self._session = session
+        session.on_media = self.call.stream.configure
+        session.on_key = self.call.stream.press
+
+    def left(self, session: Session) -> None:
+        """Tell the call that its session has ended."""
+        ending = session.ended.result()
+        self.call.caller_left("" if ending in ("hangup", "local") else ending)
+
+    def hang_up(self, values: dict[str, Any]) -> None:
+        if self._session:
+            self._session.hang_up(exit_body(values))
+        else:
+            self._abandon()
+
+    async def transfer(self, request: Transfer) -> TransferOutcome:
+        if not self._session or self._session.ended.done():
+            raise Event(HANGUP)
+        uri = permitted(request.dest, self.allow_transfers)
+        return await Transferring(self._endpoint, self.call, self._session, uri, request).run()
+
+
+def exit_body(values: dict[str, Any]) -> Body | None:
+    """RFC 5552 section 4.2."""
+    texts = {
+        name: json.dumps(value, ensure_ascii=False, separators=(",", ":")) for name, value in values.items()
+    }
+    reason = {"__reason": values["__reason"]} if texts.pop("__reason", None) else {}
+    data = urlencode(texts | reason, errors="replace").encode()
+    if len(data) > MAX_EXIT_BYTES:  # A BYE that cannot be delivered would leave the call up.
+        log.warning(
+            "exit values of more than %d bytes do not fit in a BYE; submit them instead", MAX_EXIT_BYTES
+        )
+        data = b"__reason=_too_large"
+    return Body("application/x-www-form-urlencoded;charset=utf-8", data) if data else None

@@ -1,0 +1,125 @@
+"""`session.connection`, from the INVITE (RFC 5552 section 2.4)."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from vxml_engine.interpreter.channel import Connection
+from vxml_engine.media.parameters import RtpParameters
+from vxml_engine.sip.dialog import Dialog
+from vxml_engine.sip.headers import Address, parameters, split, unquoted
+from vxml_engine.sip.message import Request
+from vxml_engine.sip.uri import Uri
+
+_SECRET_HEADERS = ("authorization", "proxy-authorization")
+# RFC 5806's reasons, in the words of VoiceXML 2.0 section 5.1.4.
+_REASONS = {
+    "user-busy": "user busy",
+    "no-answer": "no reply",
+    "deflection": "deflection immediate response",
+    "unavailable": "mobile subscriber not reachable",
+}
+
+
+def inbound(invite: Request, media: RtpParameters | None) -> Connection:
+    given: dict[str, Any] = dict(invite.uri.pairs())
+    given |= {name: _json_or_text(given[name]) for name in ("aai", "ccxml") if name in given}
+    return Connection(
+        local_uri=_text(invite.recipient.uri),
+        remote_uri=_text(invite.sender.uri),
+        protocol="sip",
+        version="2.0",
+        aai=given["aai"] if "aai" in given else _user_to_user(invite.get("user-to-user")),
+        redirect=tuple(_history(invite)) or tuple(_diversions(invite)),
+        details={
+            "headers": _headers(invite.headers),
+            "requesturi": given,
+            "uri": _text(invite.target),
+            "media": _media(media),
+        },
+    )
+
+
+def outbound(dialog: Dialog, aai: str | None) -> Connection:
+    details = {"headers": {"call-id": dialog.call_id}, "requesturi": {}, "uri": dialog.target, "media": []}
+    return Connection(
+        dialog.local.strip("<>"), dialog.remote.strip("<>"), "sip", "2.0", "local", aai, (), details
+    )
+
+
+def _headers(headers: dict[str, list[str]]) -> dict[str, str]:
+    return {name: _text(",".join(values)) for name, values in headers.items() if name not in _SECRET_HEADERS}
+
+
+def _history(invite: Request) -> Iterator[dict[str, Any]]:
+    private = "history" in parameters(invite.get("privacy"))
+    for address in _addresses(invite, "history-info"):
+        entry: dict[str, Any] = {"uri": _text(address.uri), "pi": private}
+        with suppress(ValueError):
+            uri = Uri.parse(address.uri)
+            entry["pi"] = private or uri.header("privacy") == "history"
+            found = {
+                "si": uri.parameter("si") or address.parameters.get("si"),
+                "reason": uri.header("reason"),
+            }
+            entry |= {name: _text(value) for name, value in found.items() if value}
+        yield entry
+
+
+def _diversions(invite: Request) -> Iterator[dict[str, Any]]:
+    for address in _addresses(invite, "diversion"):
+        given = address.parameters
+        entry = {
+            "uri": _text(address.uri),
+            "pi": given.get("privacy", "off").lower() != "off",
+            "reason": _REASONS.get(given.get("reason", "").lower(), "unknown"),
+        }
+        yield entry | ({"si": _text(given["screen"])} if "screen" in given else {})
+
+
+def _addresses(invite: Request, name: str) -> Iterator[Address]:
+    for item in reversed(invite.items(name)):
+        with suppress(ValueError):
+            yield Address.parse(item)
+
+
+def _user_to_user(value: str) -> str | None:
+    """RFC 7433. Hex that spells text is decoded, less ISDN's protocol discriminator; binary stays hex."""
+    if not (items := split(value, ";")):
+        return None
+    data = _text(unquoted(items[0]))
+    if parameters(value).get("encoding", "").lower() == "hex":
+        with suppress(ValueError):
+            text = bytes.fromhex(data).decode()
+            text = text[1:] if text[:1] < " " else text
+            return text if text.isprintable() else data
+    return data
+
+
+def _media(media: RtpParameters | None) -> list[dict[str, Any]]:
+    """Directions are as the caller sees them."""
+    if not media:
+        return []
+    direction = ("inactive", "recvonly", "sendonly", "sendrecv")[2 * media.receiving + media.sending]
+    names = [media.codec, *["telephone-event"] * (media.event_payload_type is not None)]
+    formats = [{"name": f"audio/{name}", "rate": "8000"} for name in names]
+    return [{"type": "audio", "direction": direction, "format": formats}]
+
+
+def _json_or_text(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        if text.count("[") + text.count("{") <= 100:
+            return json.loads(text, parse_constant=str)
+    return text
+
+
+def _text(value: str) -> str:
+    """A header that is not UTF-8 is, in practice, Latin-1."""
+    try:
+        value.encode()
+    except UnicodeError:
+        return value.encode("utf-8", "surrogateescape").decode("latin-1")
+    return value
