@@ -12,7 +12,7 @@ NODE_LOST = "node_lost"
 MAX_TEXT = 256
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_NUMBER = re.compile(r"(?:[a-z]+:)?([^@;:,?]*)", re.IGNORECASE)
+_NUMBER = re.compile(r"(?:[a-z]+:)?(\[[0-9a-f:.]+]|[^@;:,?]*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -181,7 +181,7 @@ def _survey(report: AppReport) -> Section:
         "A call's satisfaction is the mean of its scores." if rows else "No call logged a survey.NAME score."
     ]
     notes += [
-        f"{label} was unusable in {count:,} calls: log it under vxml.sensitive=false, and a score as a number."
+        f"{label} was masked or no number in {count:,} calls: log it under vxml.sensitive=false."
         for label, count in report.unusable_logs.items()
     ]
     return Section("Survey", notes, ("Question", "Answers", "Mean", "Interval", ""), rows)
@@ -192,14 +192,14 @@ def _paradise(report: AppReport) -> Section:
     notes = [
         f"Kappa is declined: {kappa.declined}."
         if isinstance(kappa, Declined)
-        else f"Task success: kappa is {kappa.kappa.value:.2f} ({_interval(kappa.kappa, '{:.2f}')}) over "
-        f"{kappa.calls:,} calls, from {kappa.agreement:.1%} agreement where chance gives {kappa.chance:.1%}."
+        else f"Kappa is {kappa.kappa.value:.2f} ({_interval(kappa.kappa, '{:.2f}')}) over "
+        f"{kappa.calls:,} calls. Agreement is {kappa.agreement:.1%}, and chance gives {kappa.chance:.1%}."
     ]
     if isinstance(fit, Declined):
         return Section("PARADISE", [*notes, f"The regression is declined: {fit.declined}."])
     notes.append(
-        f"Over {fit.calls:,} surveyed calls, these explain {fit.r_squared:.0%} of the variance in satisfaction "
-        f"({max(0, fit.predicted_r_squared):.0%} with each call held out). Weights are in standard deviations."
+        f"Over {fit.calls:,} surveyed calls, these explain {fit.r_squared:.0%} of satisfaction's variance "
+        f"({max(0, fit.predicted_r_squared):.0%} with each call held out). Weights are on z-scores."
     )
     notes += [f"Left out: {name}, as {why}." for name, why in fit.left_out.items()]
     rows: list[list[Cell]] = [

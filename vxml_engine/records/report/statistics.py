@@ -42,7 +42,7 @@ def mean(values: Numbers) -> Estimate | None:
 
 
 def difference(new: Estimate, old: Estimate) -> Estimate:
-    """Of independent estimates, by squaring and adding their margins. For shares this is Newcombe's method."""
+    """Of independent estimates, by squaring and adding their margins. For shares, Newcombe's method."""
     value = new.value - old.value
     below = math.hypot(new.value - new.low, old.high - old.value)
     above = math.hypot(new.high - new.value, old.value - old.low)

@@ -198,7 +198,8 @@ def _measures(data: dict[str, Numbers], least: int = 1) -> Measures:
 
 
 def _versions(data: dict[str, Numbers]) -> list[Version]:
-    versions, before = [], None
+    versions = []
+    before: Measures | None = None
     for number in np.unique(data["version"]):
         its = {name: column[data["version"] == number] for name, column in data.items()}
         firm = _measures(its, MIN_COMPARED)
