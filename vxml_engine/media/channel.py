@@ -47,18 +47,20 @@ class AudioChannel:
     def __init__(self, stream: Stream, line: Line, speech: SpeechLine, sound_files: SoundFiles) -> None:
         self.bridge: Bridge | None = None
         """During a transfer: where signalling attaches the second leg."""
-        self._stream, self._line, self._speech, self._files = stream, line, speech, sound_files
+        self.speech = speech
+        self._stream, self._line, self._files = stream, line, sound_files
         self._loop = asyncio.get_running_loop()
-        self._gone: asyncio.Future[None] = self._loop.create_future()
+        self._gone: asyncio.Future[str] = self._loop.create_future()
         self._keypad = Keypad()
         self._collector: Collector | None = None
         self._deaf = False
         self._sounds_until = 0.0
         stream.on_key = self._press
 
-    def caller_left(self) -> None:
+    def caller_left(self, message: str = "") -> None:
+        """The app gets the `message` with the hang-up."""
         if not self._gone.done():
-            self._gone.set_result(None)
+            self._gone.set_result(message)
 
     async def can_play(self, audio: Audio) -> bool:
         return files.is_playable(audio)
@@ -84,7 +86,7 @@ class AudioChannel:
             prompts = (*prompts, replace(beep(), bargein=not prompts or prompts[-1].bargein))
         with self._collecting(request.listening, hotword=True, any_key=request.dtmfterm) as collector:
             mark = await self._prompt(prompts, collector)
-            recorder = Recorder(request, self._speech.voice)
+            recorder = Recorder(request, self.speech.voice)
 
             def hear(frame: bytes | None, playing: bytes | None) -> None:
                 recorder.hear(frame, playing)
@@ -106,8 +108,12 @@ class AudioChannel:
                 return Transferred(outcome, duration, Input(mark=mark))
             return Transferred("near_end_disconnect", duration, replace(collector.result.result(), mark=mark))
 
+    async def played_out(self) -> None:
+        if (left := self._sounds_until - self._loop.time()) > 0:
+            await asyncio.wait([self._gone], timeout=left)
+
     async def hang_up(self, values: dict[str, Any]) -> None:
-        await asyncio.wait([self._gone], timeout=max(0, self._sounds_until - self._loop.time()))
+        await self.played_out()
         if not self._gone.done():
             self.caller_left()
             self._line.hang_up(values)
@@ -132,7 +138,7 @@ class AudioChannel:
                 await _first(signalling, collector.result, bridge.expired, self._gone)
             elif request.type == "blind" or not collector.result.done():
                 await _first(signalling, self._gone)
-            if signalling.done():
+            if signalling.done() and not (self._gone.done() and signalling.exception()):
                 return signalling.result(), bridge.duration
             self._check_caller()
             return None if collector.result.done() else "maxtime_disconnect", bridge.duration
@@ -176,8 +182,8 @@ class AudioChannel:
 
     @contextmanager
     def _collecting(self, listening: Listening, **options: bool) -> Iterator[Collector]:
-        with closing(Collector(self._keypad, self._speech, listening, **options)) as collector:
-            self._collector, self._stream.sink = collector, collector.listener and collector.hear
+        with closing(Collector(self._keypad, self.speech, listening, **options)) as collector:
+            self._collector, self._stream.sink = collector, collector.hear if collector.listener else None
             try:
                 yield collector
             finally:
@@ -187,7 +193,7 @@ class AudioChannel:
         if isinstance(segment, Audio):
             yield await self._files.pcm(segment)
         else:
-            async for pcm in self._speech.synthesize(segment):
+            async for pcm in self.speech.synthesize(segment):
                 yield pcm
 
     def _guard_keys(self, prompt: Prompt) -> None:
@@ -215,7 +221,7 @@ class AudioChannel:
 
     def _check_caller(self) -> None:
         if self._gone.done():
-            raise Event(HANGUP)
+            raise Event(HANGUP, self._gone.result())
 
 
 async def _first(*futures: asyncio.Future[Any]) -> None:

@@ -11,6 +11,7 @@ import pylibsrtp
 from vxml_engine.media.clock import Phase
 from vxml_engine.media.codecs import FRAME_SAMPLES, Codec, make_codec
 from vxml_engine.media.jitter import JitterBuffer
+from vxml_engine.media.keys import EVENT
 from vxml_engine.media.latch import Latch, Peer
 from vxml_engine.media.packets import HEADER, MARKER, PLAIN, Packetizer, payload_of
 from vxml_engine.media.parameters import CodecName, RtpParameters
@@ -21,6 +22,7 @@ from vxml_engine.media.tones import ToneDetector
 from vxml_engine.speech.pcm import FRAME_SECONDS
 
 REPORT_TICKS = 250
+FIRST_DYNAMIC_TYPE = 96
 STATIC_CODECS: dict[int, CodecName] = {0: "PCMU", 8: "PCMA"}
 NOTHING_HEARD = (None,)
 
@@ -55,7 +57,7 @@ class RtpStream(Stream):
             self._latch, self._rtcp_source = Latch(parameters.remote), None
         if parameters.codec != self._codec_name:
             self._codec, self._codec_name, self._jitter = make_codec(parameters.codec), parameters.codec, None
-        self._srtp = parameters.srtp and Srtp(parameters.srtp, self._srtp)
+        self._srtp = Srtp(parameters.srtp, self._srtp) if parameters.srtp else None
         self._tones = (
             (self._tones or ToneDetector(self._keys)) if parameters.event_payload_type is None else None
         )
@@ -90,7 +92,8 @@ class RtpStream(Stream):
             except (pylibsrtp.Error, ValueError):
                 return
         payload_type = kind & ~MARKER
-        audio, event = payload_type == parameters.payload_type, payload_type == parameters.event_payload_type
+        audio = payload_type == parameters.payload_type
+        event = not audio and _is_event(payload_type, packet, parameters)
         if source != self._latch.source:
             known = audio or event or payload_type in STATIC_CODECS
             if not (known and self._latch.admits(source[:2], ssrc, sequence)):
@@ -169,3 +172,10 @@ class RtpStream(Stream):
                 self._send_rtp(report, (host, port))
             else:
                 self._send_rtcp(report, self._rtcp_source or (host, parameters.rtcp_port or port + 1))
+
+
+def _is_event(payload_type: int, packet: bytes, parameters: RtpParameters) -> bool:
+    """A peer that answers with a payload type of its own may send with either that or ours."""
+    agreed = parameters.event_payload_type
+    like_one = payload_type >= FIRST_DYNAMIC_TYPE and len(payload_of(packet)) == EVENT.size
+    return agreed is not None and (payload_type == agreed or like_one)

@@ -71,10 +71,13 @@ class Remote:
     ) -> T: ...
     async def call(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """The method's result or its `Event`. Cancelling the call cancels the method."""
+        return await self.call_named(method.__name__, *args, **kwargs)
+
+    async def call_named(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         if self.closed:
             raise self._gone()
         number = next(self._link.numbers)
-        self._write(Kind.CALL, number, (method.__name__, args, kwargs))
+        self._write(Kind.CALL, number, (name, args, kwargs))
         future = self._waiting[number] = asyncio.get_running_loop().create_future()
         try:
             return await future

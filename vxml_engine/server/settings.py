@@ -1,0 +1,123 @@
+"""Every setting of the server. `docs/configuration.md` explains them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, SecretStr
+
+from vxml_engine.interpreter.settings import App
+from vxml_engine.records.settings import RecordsSettings
+from vxml_engine.sip.settings import ListenAddress, Section, SipSettings
+from vxml_engine.speech.settings import SpeechSettings, default_models
+
+CALLS_A_WORKER = 1500
+
+
+def _half_the_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(max(1, cores // 2), 16)
+
+
+def _port_range(ports: tuple[int, int]) -> tuple[int, int]:
+    if not 0 < ports[0] + ports[0] % 2 < ports[1] < 65536:
+        raise ValueError("give the first and the last port, with an even one and the next between them")
+    return ports
+
+
+def _as_written(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Texts = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
+]
+
+
+class HttpSettings(Section):
+    listen: ListenAddress = "127.0.0.1:8080"
+    admin_token: Annotated[SecretStr, Field(min_length=1)] | None = None
+
+
+class MediaSettings(Section):
+    ports: Annotated[tuple[int, int], AfterValidator(_port_range)] = (16384, 32767)
+    timeout: Seconds = 60
+
+
+class Engines(Section):
+    recognizers: dict[str, str] = Field(default={})
+    synthesizers: dict[str, str] = Field(default={})
+
+
+class SpeechSection(Engines):
+    models: Path = Field(default_factory=default_models)
+    workers: int = Field(default_factory=_half_the_cores, ge=1)
+
+
+class AppSettings(Section):
+    """The fields of `App`."""
+
+    allow_hosts: Texts = ()
+    allow_transfers: Texts = ()
+    properties: dict[str, Annotated[str, BeforeValidator(_as_written)]] = Field(default={})
+    session: dict[str, JsonValue] = Field(default={})
+    rewrites: dict[str, str] = Field(default={})
+    safe_fields: Texts = ()
+    ca_file: str | None = None
+    client_certificate: str | None = None
+    client_key: str | None = None
+    proxy: str | None = Field(default=None, repr=False)
+
+
+class AppSection(AppSettings, Engines):
+    location: str | None = None
+
+
+class Config(Section):
+    data: Path = Field(default_factory=lambda: user_data_path("vxml-engine", appauthor=False))
+    node: str | None = None
+    workers: int = Field(default_factory=_half_the_cores, ge=1, le=256)
+    max_calls: int | None = Field(default=None, ge=1)
+    max_call_seconds: Seconds = 4 * 3600
+    drain_seconds: Seconds = 600
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: str(level).lower())
+    ] = "info"
+    http: HttpSettings = HttpSettings()
+    sip: SipSettings = SipSettings()
+    media: MediaSettings = MediaSettings()
+    speech: SpeechSection = Field(default_factory=SpeechSection)
+    records: RecordsSettings = Field(default_factory=RecordsSettings.model_construct)
+    defaults: AppSettings = AppSettings()
+    apps: dict[str, AppSection] = Field(default={})
+
+    @property
+    def capacity(self) -> int:
+        return self.max_calls or CALLS_A_WORKER * self.workers
+
+    def app(self, name: str, url: str) -> App:
+        """An app's own lists and tables add to those of `defaults`, and its other settings replace them."""
+        own = self.apps.get(name, self.defaults)
+        values = {field: merge(default, getattr(own, field)) for field, default in self.defaults}
+        return App(name, url, **values)
+
+    def speech_for(self, app: str | None = None) -> SpeechSettings:
+        settings = SpeechSettings(models=self.speech.models)
+        for engines in filter(None, (self.speech, self.apps.get(app or ""))):
+            settings = settings.overridden(engines.recognizers, engines.synthesizers)
+        return settings
+
+
+def merge(under: Any, over: Any) -> Any:
+    """Tables are merged and tuples are joined; otherwise `over` wins, if it is set."""
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: merge(under.get(key), value) for key, value in over.items() if value is not None}
+    if isinstance(over, tuple):
+        return tuple(dict.fromkeys((*([under] if isinstance(under, str) else under or ()), *over)))
+    if isinstance(over, dict):
+        return merge({}, over) if under is None else under
+    return under if over is None else over
