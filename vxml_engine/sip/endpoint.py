@@ -29,6 +29,8 @@ METHODS = ("INVITE", "ACK", "CANCEL", "BYE", "OPTIONS", "INFO", "UPDATE", "NOTIF
 ALLOW = ("Allow", ", ".join(METHODS))
 CAPABILITIES = (ALLOW, ("Supported", "timer"))
 MAX_CHALLENGES = 3
+CALL_HEADER = "X-Vxml-Call"
+"""Holds the name that a call has in our logs and records."""
 
 Handler = Callable[[Incoming], None]
 """Answers a request, now or later, or raises a Refusal."""

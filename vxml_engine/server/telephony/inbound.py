@@ -16,9 +16,9 @@ from vxml_engine.server.telephony import session_variables
 from vxml_engine.server.telephony.destinations import parse
 from vxml_engine.server.telephony.line import SipLine
 from vxml_engine.server.telephony.routing import chosen_app, route
-from vxml_engine.server.telephony.transfer import CALL_HEADER, Transferring
+from vxml_engine.server.telephony.transfer import Transferring
 from vxml_engine.sip.access import Refusal
-from vxml_engine.sip.endpoint import Endpoint
+from vxml_engine.sip.endpoint import CALL_HEADER, Endpoint
 from vxml_engine.sip.incoming import Incoming
 from vxml_engine.sip.invitation import Invitation
 from vxml_engine.sip.session import Session

@@ -15,8 +15,8 @@ from vxml_engine.server.telephony import session_variables
 from vxml_engine.server.telephony.destinations import parse, permitted, way_to
 from vxml_engine.server.telephony.inbound import InboundCall
 from vxml_engine.server.telephony.line import SipLine
-from vxml_engine.server.telephony.transfer import CALL_HEADER, user_to_user, with_aai
-from vxml_engine.sip.endpoint import Endpoint
+from vxml_engine.server.telephony.transfer import user_to_user, with_aai
+from vxml_engine.sip.endpoint import CALL_HEADER, Endpoint
 from vxml_engine.sip.flow import Network
 from vxml_engine.sip.incoming import Incoming
 from vxml_engine.sip.outgoing import OutgoingCall

@@ -13,7 +13,7 @@ from vxml_engine.events import Event
 from vxml_engine.interpreter.channel import Transfer, TransferOutcome
 from vxml_engine.server.streams import Full
 from vxml_engine.server.telephony.destinations import way_to
-from vxml_engine.sip.endpoint import Endpoint
+from vxml_engine.sip.endpoint import CALL_HEADER, Endpoint
 from vxml_engine.sip.headers import Address
 from vxml_engine.sip.outgoing import OutgoingCall, Refused
 from vxml_engine.sip.refer import Referral, replaces, with_headers
@@ -24,7 +24,6 @@ from vxml_engine.sip.uri import Uri, escape
 if TYPE_CHECKING:
     from vxml_engine.server.call import Call
 
-CALL_HEADER = "X-Vxml-Call"
 MAX_AAI = 2048
 MAX_USER_TO_USER = 128
 """What ISDN, and so most carriers, will carry."""
