@@ -31,3 +31,7 @@ class Event(Exception):
     def __str__(self) -> str:
         cause = self.cause or self.name
         return f"{self.where}: {cause}" if self.where else cause
+
+
+class Fatal(Event):
+    """A limit was passed. No handler may catch this, or a runaway app could go on running away."""

@@ -5,9 +5,20 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+MAX_BYTES = 32 * 1024 * 1024
 URLENCODED = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
+
+
+class Network(NamedTuple):
+    """How an app's servers are reached."""
+
+    ca_file: str | None = None
+    client_certificate: str | None = None
+    client_key: str | None = None
+    proxy: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +48,7 @@ class Resource:
     """The charset that HTTP gave, if any."""
     private: bool = False
     """It may hold one caller's data, so no cache may keep it for another."""
+    cached: bool = False
 
     def text(self, declared: str | None = None) -> str:
         """Decoded by its byte order mark, HTTP's charset, the `declared` one, or as UTF-8 or Latin-1."""

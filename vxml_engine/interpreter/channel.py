@@ -32,15 +32,16 @@ TransferOutcome = Literal[
 class Connection:
     """Who is calling whom: the source of `session.connection` (section 5.1.4)."""
 
-    local_uri: str = "sim:app"
-    remote_uri: str = "sim:caller"
+    local_uri: str = "tel:+18005550100"
+    remote_uri: str = "tel:+12025550199"
     protocol: str = "sim"
     version: str = "1.0"
     originator: Literal["local", "remote"] = "remote"
-    aai: str | None = None
+    aai: Any = None
     redirect: tuple[dict[str, Any], ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
-    """JSON for `session.connection.protocol[name]`: SIP has `headers`, `requesturi` and `media` here."""
+    """JSON for `session.connection.protocol[name]`: SIP has `headers`, `uri`, `requesturi` and `media` here."""
+    id: str = "simulated"
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,9 @@ class Listening:
     """A Channel needs this only to judge hotwords; it returns unsure hypotheses too."""
     maxnbest: int = 1
     recordutterance: bool = False
+    utterance_type: str = "audio/x-wav"
+    weights: tuple[float, ...] = ()
+    """One for each grammar, where any is not 1."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,4 +163,4 @@ class Channel(Protocol):
 
     async def hang_up(self, values: dict[str, Any]) -> None:
         """Release the caller, if still there. `values` are those of `<exit>` or `<disconnect>`, by name;
-        an `expr` has the name `__exit`, as in RFC 5552."""
+        as in RFC 5552, an `expr` is `__exit`, and `__reason` says which element it was."""

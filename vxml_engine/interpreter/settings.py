@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from vxml_engine.fetch.resource import to_url
+from vxml_engine.fetch.resource import Request, to_url
 
 START_DOCUMENT = "index.vxml"
 
@@ -34,6 +34,8 @@ class App:
     client_certificate: str | None = None
     client_key: str | None = None
     proxy: str | None = None
+    start: Request | None = None
+    """How to fetch the start document, where a plain GET of `url` will not do (RFC 5552)."""
 
 
 def locate(location: str) -> tuple[str, str]:

@@ -7,8 +7,10 @@ that its field holds nothing private (the property `vxml.sensitive=false`).
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 from vxml_engine.events import Location
@@ -82,7 +84,7 @@ class Fetched:
     method: str
     url: str = sensitive("", instead="outline")
     outline: str = ""
-    """The URL without its query or credentials, and without its path if a script computed it."""
+    """The URL as `outline_url` leaves it."""
     fields: dict[str, str] = sensitive()
     seconds: float = 0.0
     cached: bool = False
@@ -146,8 +148,37 @@ def mask(event: TraceEvent) -> TraceEvent:
     if getattr(event, "safe", False):
         return event
     hidden: Any = {
-        each.name: getattr(event, instead) if (instead := each.metadata["instead"]) else MASK
-        for each in fields(event)
-        if "sensitive" in each.metadata and getattr(event, each.name) not in (None, "", (), {})
+        name: getattr(event, instead) if instead else MASK
+        for name, instead in _sensitive_fields(type(event))  # type: ignore[arg-type]
+        if getattr(event, name) not in (None, "", (), {})
     }
+    if (where := getattr(event, "where", None)) and (url := outline_url(where.url)) != where.url:
+        hidden["where"] = Location(url, where.line)
     return replace(event, **hidden) if hidden else event
+
+
+@cache
+def _sensitive_fields(kind: type[TraceEvent]) -> list[tuple[str, str | None]]:
+    return [(each.name, each.metadata["instead"]) for each in fields(kind) if "sensitive" in each.metadata]
+
+
+@lru_cache(maxsize=1024)
+def outline_url(url: str, source: str | None = None) -> str:
+    """The URL without what may be a caller's: credentials, the query, and path segments with long numbers.
+
+    Where a script computed it, the segments that are not spelt out in `source` go too.
+    """
+    parts = _URL.match(url)
+    assert parts  # Each group may be empty.
+    scheme, host, path = parts.group(1, 2, 3)
+    if scheme == "file://" and source is None:
+        return scheme + host + path
+    segments = (
+        MASK if (source is not None and each not in source) or (host and _NUMBER.search(each)) else each
+        for each in path.split("/")
+    )
+    return scheme + host + "/".join(segments)
+
+
+_URL = re.compile(r"(\w+://|)(?:[^/?#]*@)?((?<=[/@])[^/?#]*|)([^?#;]*)")
+_NUMBER = re.compile(r"\d(?:\D*\d){2}")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 import quickjs
 
-from vxml_engine.events import Event
+from vxml_engine.events import Event, Fatal
 
-CPU_SECONDS = 2.0
+CPU_SECONDS = 1.0
 MEMORY_BYTES = 64 * 1024 * 1024
 
 
-class ScriptLimit(Event):
+class ScriptLimit(Fatal):
     """A script ran too long or took too much memory."""
 
 
@@ -25,6 +27,25 @@ class Engine:
     def function(self, source: str) -> Function:
         """Evaluate `source`, whose value must be a function."""
         return Function(Function(self._context.eval)(source))
+
+    def hoist(self, source: str) -> None:
+        """Make a script's declarations without running any of it. Raises its syntax error, if it has one."""
+        try:
+            self._context.eval(f"throw 'hoisted';\n{source}")
+        except quickjs.JSException as error:
+            message, _, stack = str(error).partition("\n")
+            if message != "hoisted":
+                line = re.search(r"<input>:(\d+)", stack)
+                place = f" (line {int(line[1]) - 1} of the script)" if line else ""
+                raise _event(message + place) from None
+
+    def is_uninitialized(self, name: str) -> bool:
+        """Whether a hoisted `let`, `const` or `class` has this name."""
+        try:
+            self._context.eval(f"typeof {name}")
+        except quickjs.JSException as error:
+            return str(error).startswith("ReferenceError")
+        return False
 
 
 class Function:

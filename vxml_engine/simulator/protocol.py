@@ -1,0 +1,22 @@
+"""The simulator's JSON lines, which outside programs rely on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from vxml_engine.interpreter.trace import Ended, Logged, Prompted, TraceEvent, TransferStarted
+
+
+def to_json(event: TraceEvent) -> dict[str, Any] | None:
+    """The object for a trace event, if it has one."""
+    match event:
+        case Prompted():
+            return {"event": "prompt", "text": event.text, "audio": list(event.audio)}
+        case Logged():
+            return {"event": "log", "text": event.text} | ({"label": event.label} if event.label else {})
+        case TransferStarted():
+            return {"event": "transfer", "type": event.type, "dest": event.dest}
+        case Ended():
+            ending = {"event": "end", "reason": event.reason, "value": event.value, "error": event.error}
+            return ending | ({"message": event.message} if event.error else {})
+    return None
