@@ -1,0 +1,1 @@
+"""PocketSphinx, the embedded recogniser for US English, fitted to the telephone."""

@@ -1,0 +1,116 @@
+"""Decoders set up for a word network, for example sentences, or for any English."""
+
+from __future__ import annotations
+
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pocketsphinx import Decoder, get_model_path
+
+from vxml_engine.grammar.base import WordNetwork
+from vxml_engine.speech import networks
+from vxml_engine.speech.sphinx.acoustics import LEAST_VARIANCE, MODEL
+from vxml_engine.speech.sphinx.language_model import to_arpa
+from vxml_engine.speech.sphinx.pronunciation import DICTIONARY, pronunciations
+
+NETWORK_OPTIONS = {
+    "beam": 1e-60,
+    "pbeam": 1e-60,
+    "wbeam": 1e-45,
+    "wip": 1e-3,
+    "silprob": 0.1,
+    "maxhmmpf": 5000,
+}
+NGRAM_OPTIONS = {"fwdflat": False, "maxhmmpf": 3000, "maxwpf": 20}
+LEAST_CHANCE = 1e-9
+
+
+def _decoder(**options: Any) -> Decoder:
+    settings = {"lm": None, "dict": None, "bestpath": False, "varfloor": LEAST_VARIANCE} | options
+    decoder = Decoder(hmm=str(MODEL), loglevel="FATAL", **settings)
+    decoder.config["cmn"] = "none"  # The front end has done it. The model's own file overrides an argument.
+    decoder.reinit_feat()
+    return decoder
+
+
+class Blueprint(ABC):
+    """How to make a decoder for one search. It knows only the words that it needs, so it is small."""
+
+    def __init__(self, words: Iterable[str] = (), lexicons: Sequence[str] = ()) -> None:
+        ways = {word: pronunciations(word, lexicons) for word in words}
+        # Numbered names keep any spelling clear of the decoder's own syntax.
+        self._names = {word: f"#{number}" for number, word in enumerate(ways) if ways[word]}
+        self._words = {name: word for word, name in self._names.items()}
+        self._entries = [
+            (f"{name}({variant})" if variant > 1 else name, phones)
+            for word, name in self._names.items()
+            for variant, phones in enumerate(ways[word], 1)
+        ]
+
+    @abstractmethod
+    def build(self) -> Decoder: ...
+
+    def word(self, name: str) -> str | None:
+        """What one of the decoder's names stands for; None for silence and noise."""
+        return self._words.get(name.partition("(")[0])
+
+    def _with_words(self, options: dict[str, Any]) -> Decoder:
+        decoder = _decoder(**options)
+        for name, phones in self._entries:
+            decoder.add_word(name, phones, update=False)
+        return decoder
+
+
+class Network(Blueprint):
+    def __init__(self, network: WordNetwork) -> None:
+        super().__init__(networks.words(network), network.lexicons)
+        audible = [arc for arc in network.arcs if arc[2] is None or arc[2] in self._names]
+        states = {0: 0}  # Each state costs the search its own silence, so number only those in use.
+
+        def number(state: int) -> int:
+            return states.setdefault(state, len(states))
+
+        self._final = number(network.final)
+        self._arcs = [
+            (
+                number(start),
+                number(end),
+                min(max(chance, LEAST_CHANCE), 1),
+                *([self._names[word]] if word else []),
+            )
+            for start, end, word, chance in networks.closed(audible, network.final)
+        ]
+        # The decoder counts states by the arcs, and must see the first and the last.
+        self._arcs += [(state, state, 1.0) for state in (0, self._final)]
+
+    def build(self) -> Decoder:
+        decoder = self._with_words(NETWORK_OPTIONS)
+        decoder.add_fsg("network", decoder.create_fsg("network", 0, self._final, self._arcs))
+        decoder.activate_search("network")
+        return decoder
+
+
+class Examples(Blueprint):
+    def __init__(self, examples: Sequence[str]) -> None:
+        sentences = [example.split() for example in examples]
+        super().__init__(dict.fromkeys(word for words in sentences for word in words))
+        self._arpa = to_arpa([self._names[w] for w in words if w in self._names] for words in sentences)
+
+    def build(self) -> Decoder:
+        decoder = self._with_words(NGRAM_OPTIONS)
+        with tempfile.TemporaryDirectory() as folder:  # It reads models only from files.
+            (path := Path(folder, "examples.arpa")).write_text(self._arpa, newline="\n")
+            decoder.add_lm_file("examples", str(path))
+        decoder.activate_search("examples")
+        return decoder
+
+
+class AnyEnglish(Blueprint):
+    def build(self) -> Decoder:
+        return _decoder(lm=get_model_path("en-us/en-us.lm.bin"), dict=str(DICTIONARY), **NGRAM_OPTIONS)
+
+    def word(self, name: str) -> str | None:
+        return None if name.startswith(("<", "[", "(")) else name.partition("(")[0]

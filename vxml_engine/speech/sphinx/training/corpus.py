@@ -1,0 +1,78 @@
+"""Transcribed clips, and the state that each of their frames belongs to."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from vxml_engine.grammar.base import WordNetwork
+from vxml_engine.speech.pcm import Floats, to_pcm
+from vxml_engine.speech.sphinx.acoustics import Ints
+from vxml_engine.speech.sphinx.alignment import Segment
+from vxml_engine.speech.sphinx.frontend import HOP, Weights
+from vxml_engine.speech.sphinx.recognizer import Search
+from vxml_engine.speech.sphinx.searches import Network
+
+Random = np.random.Generator
+
+
+@dataclass(slots=True)
+class Clip:
+    speaker: str
+    words: list[str]
+    samples: Floats
+    segments: list[Segment] = field(default_factory=list)
+    """Of the words alone."""
+    senones: Ints = field(default_factory=lambda: np.zeros(0, np.intp))
+
+
+def read_clips(table: Path) -> list[Clip]:
+    with table.open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["set"] == "train"]
+    return [
+        Clip(
+            row["speaker"],
+            row["text"].split(),
+            soundfile.read(table.parent / row["file"], dtype="float32")[0] * 32768,
+        )
+        for row in rows
+    ]
+
+
+def slots(choices: Sequence[Sequence[str]]) -> WordNetwork:
+    """A network for one word from each of the choices in turn."""
+    arcs = [(at, at + 1, word, 1 / len(words)) for at, words in enumerate(choices) for word in words]
+    return WordNetwork(tuple(arcs), len(choices))
+
+
+def label(clips: Sequence[Clip], weights: Weights) -> list[Clip]:
+    """Those that could be aligned with their words."""
+    for clip in clips:
+        decoding = Search(Network(slots([[word] for word in clip.words])), weights).start()
+        decoding.feed(to_pcm(clip.samples))
+        if path := decoding.end():
+            clip.segments = [part.segment for part in path if part.segment.word]
+            clip.senones = np.concatenate([part.senones[part.states] for part in path])
+    return [clip for clip in clips if clip.segments]
+
+
+def excerpt(clip: Clip, length: int, random: Random) -> Clip:
+    """Some words in a row, between the clip's own silences: most of what callers say is short."""
+    first = random.integers(max(1, len(clip.segments) - length + 1))
+    chosen = clip.segments[first : first + length]
+    before, after = clip.segments[0].start, clip.segments[-1].stop
+    frames = np.r_[
+        max(0, before - random.integers(15, 36)) : before,
+        chosen[0].start : chosen[-1].stop,
+        after : min(after + 25, len(clip.senones)),
+    ]
+    hops = np.r_[frames, frames[-1] + 1, frames[-1] + 2]  # A window is longer than a hop.
+    samples = clip.samples[(hops[:, None] * HOP + np.arange(HOP)).ravel()]
+    return Clip(
+        clip.speaker, [str(segment.word) for segment in chosen], samples, senones=clip.senones[frames]
+    )
