@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import optimize, stats
+from scipy import linalg, optimize, stats
 
 from vxml_engine.records.report import statistics
 from vxml_engine.records.report.paradise import Confusion, regress
@@ -44,17 +44,13 @@ def test_the_regression_agrees_with_scipy():
         return intercept + np.array(weights) @ x
 
     x, y = stats.zscore(x, axis=1), stats.zscore(y)
-    weights, covariance = optimize.curve_fit(
-        line, x, y, np.ones(4), jac=lambda x, *_: np.c_[np.ones(60), x.T]
-    )
+    design = np.c_[np.ones(60), x.T]
+    weights, covariance = optimize.curve_fit(line, x, y, np.ones(4), jac=lambda x, *_: design)
     for ours, weight, error in zip(fit.weights, weights[1:], np.sqrt(np.diag(covariance))[1:], strict=True):
         assert bounds(ours.weight) == approx(stats.t.interval(0.95, 56, weight, error), abs=1e-5)
         assert ours.p == approx(2 * stats.t.sf(abs(weight / error), 56), abs=1e-5)
     assert fit.r_squared == approx(stats.pearsonr(line(x, *weights), y).statistic ** 2)
-    held_out = [
-        line(x[:, n], *optimize.curve_fit(line, np.delete(x, n, 1), np.delete(y, n), weights)[0])
-        for n in range(60)
-    ]
+    held_out = [design[n] @ linalg.lstsq(np.delete(design, n, 0), np.delete(y, n))[0] for n in range(60)]
     assert fit.predicted_r_squared == approx(1 - np.mean((held_out - y) ** 2), abs=1e-5)
 
 

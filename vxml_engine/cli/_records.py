@@ -43,8 +43,10 @@ def selection(args: argparse.Namespace) -> Filter:
 def open_history(args: argparse.Namespace) -> Iterator[History]:
     from vxml_engine.records.database import Database
     from vxml_engine.records.history import History
+    from vxml_engine.server.config import load_config
 
-    with closing(Database(args.database, args.data or Path())) as database:
+    config = load_config(args.config, {"data": args.data})
+    with closing(Database(args.database or config.records.url, config.data)) as database:
         if database.file and not database.file.exists():
             raise UsageError(f"no calls are stored at {database.file}: give the server's --data or --config")
         yield History(database)

@@ -32,13 +32,13 @@ calls = Table(
     Column("reason", Text, nullable=False),
     Column("error", Text),
     # Each filter's index is in the order of the history, so that a page reads only its own rows.
-    Index("calls_by_start", "started"),
-    Index("calls_by_app", "app", "started"),
-    Index("calls_by_version", "app", "version", "started"),
-    Index("calls_by_reason", "reason", "started"),
-    Index("calls_by_app_reason", "app", "reason", "started"),
+    # The columns after `started` spare a read of the table where two common values seldom meet.
+    Index("calls_by_start", "started", "app", "version", "reason", "callee"),
+    Index("calls_by_app", "app", "started", "reason", "callee"),
+    Index("calls_by_version", "app", "version", "started", "reason", "callee"),
+    Index("calls_by_reason", "reason", "started", "app", "version", "callee"),
     Index("calls_by_caller", "caller", "started"),
-    Index("calls_by_callee", "callee", "started"),
+    Index("calls_by_callee", "callee", "started", "app", "version", "reason"),
 )
 
 timelines = Table(

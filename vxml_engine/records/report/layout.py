@@ -17,7 +17,7 @@ PERCENT = "{:.1%}"
 FORMATS = {
     "completion": PERCENT,
     "containment": PERCENT,
-    "turns": "{:.1f}",
+    "turns": "{:.2f}",
     "seconds": "{:.1f}",
     "satisfaction": "{:.2f}",
 }
@@ -172,7 +172,7 @@ def _versions(report: AppReport) -> Iterator[Section]:
 
 
 def _survey(report: AppReport) -> Section:
-    plots = whiskers([each["mean"] for each in report.survey])
+    plots = whiskers([each["mean"] for each in report.survey], (0, 5))
     rows: list[list[Cell]] = [
         [each["question"], each["answers"], *_estimate(each["mean"], "{:.2f}"), plot]
         for each, plot in zip(report.survey, plots, strict=True)

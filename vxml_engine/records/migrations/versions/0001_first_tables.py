@@ -32,13 +32,12 @@ def upgrade() -> None:
         *required(Text, "reason"),
         Column("error", Text),
     )
-    op.create_index("calls_by_start", "calls", ["started"])
-    op.create_index("calls_by_app", "calls", ["app", "started"])
-    op.create_index("calls_by_version", "calls", ["app", "version", "started"])
-    op.create_index("calls_by_reason", "calls", ["reason", "started"])
-    op.create_index("calls_by_app_reason", "calls", ["app", "reason", "started"])
+    op.create_index("calls_by_start", "calls", ["started", "app", "version", "reason", "callee"])
+    op.create_index("calls_by_app", "calls", ["app", "started", "reason", "callee"])
+    op.create_index("calls_by_version", "calls", ["app", "version", "started", "reason", "callee"])
+    op.create_index("calls_by_reason", "calls", ["reason", "started", "app", "version", "callee"])
     op.create_index("calls_by_caller", "calls", ["caller", "started"])
-    op.create_index("calls_by_callee", "calls", ["callee", "started"])
+    op.create_index("calls_by_callee", "calls", ["callee", "started", "app", "version", "reason"])
     op.create_table(
         "timelines",
         Column("id", Text, ForeignKey("calls.id", ondelete="CASCADE"), primary_key=True),
