@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from vxml_engine.events import Event, Location
 from vxml_engine.interpreter.prompts import Audio
 
-RATE = 8000
+RATE, MIN_RATE, MAX_RATE = 8000, 4000, 384_000
 MAX_SECONDS = 3600
 
 # Files with no header are known only by their media type or their suffix.
@@ -24,7 +24,10 @@ _HEADERLESS = {
     ".sln": "PCM_16",
 }
 _HEADER = re.compile(rb"RIFF|RIFX|\.snd|FORM|OggS|fLaC|ID3")
-_ERROR_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<(!doctype|html|\?xml|head|body|h1|!--)|\{\s*\")", re.I)
+# What a server sends in place of a missing file: markup, JSON, or a few plain words.
+_ERROR_PAGE = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<(!doctype|html|\?xml|head|body|h1|!--)|\{\s*\"|[\t\r\n -~]{0,400}\Z)", re.I
+)
 _RECORDED = {
     **dict.fromkeys(["audio/x-wav", "audio/wav", "audio/wave", "audio/vnd.wave"], ("WAV", "PCM_16")),
     "audio/basic": ("RAW", "ULAW"),
@@ -82,7 +85,7 @@ def encode(pcm: bytes, media_type: str) -> bytes:
 
 
 def _open(audio: Audio) -> Any:
-    if not audio.data or _ERROR_PAGE.match(audio.data):
+    if _ERROR_PAGE.match(audio.data):
         raise Event("error.unsupported.format", "empty, or text instead of audio", Location(audio.url))
     import soundfile
 
@@ -91,7 +94,10 @@ def _open(audio: Audio) -> Any:
     subtype = _HEADERLESS.get(suffix.lower()) or _HEADERLESS.get(media_type)
     if subtype and not media_type.startswith("text/html") and not _HEADER.match(audio.data):
         return soundfile.SoundFile(io.BytesIO(audio.data), "r", RATE, 1, subtype, format="RAW")
-    return soundfile.SoundFile(io.BytesIO(audio.data))
+    file = soundfile.SoundFile(io.BytesIO(audio.data))
+    if not MIN_RATE <= file.samplerate <= MAX_RATE:
+        raise Event("error.unsupported.format", f"a sample rate of {file.samplerate}", Location(audio.url))
+    return file
 
 
 def _essence(media_type: str) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from vxml_engine.media.codecs import FRAME_SAMPLES
 from vxml_engine.speech.pcm import FRAME_BYTES
 
-PATIENCE = 3
-"""Ticks to wait for a packet before it counts as lost."""
+PATIENCE = 2
+"""Ticks that a packet may be overdue before it counts as lost."""
 LONGEST_GAP = 10 * FRAME_SAMPLES
 """A timestamp further ahead than this, beyond the time that has really passed, has jumped."""
 MAX_WAITING = 32
@@ -28,8 +28,10 @@ class JitterBuffer:
         self._frames: list[bytes | None] = []
         self._idle = 0
         """Ticks since anything was decoded."""
+        self._span = 1
+        """Ticks that the last packet covered."""
         self._filled = 0
-        """How many of them have been given out as None."""
+        """How many of the idle ticks have been given out as None."""
 
     def put(self, ssrc: int, sequence: int, timestamp: int, payload: bytes) -> None:
         ahead = self._ahead(timestamp)
@@ -45,17 +47,17 @@ class JitterBuffer:
             self._waiting[timestamp] = payload
             self._advance()
             # Silence that has been given out already is no gap to wait on.
-            if self._waiting and (ahead <= self._filled * FRAME_SAMPLES or len(self._waiting) > MAX_WAITING):
+            if 0 < ahead <= self._filled * FRAME_SAMPLES or len(self._waiting) > MAX_WAITING:
                 self._skip_gap()
 
     def take(self) -> list[bytes | None]:
         """Call it once a tick."""
-        if self._idle >= PATIENCE:
+        if self._idle >= self._span + PATIENCE:
             if self._waiting:
                 self._skip_gap()
             else:
-                self._frames += [None] * (self._idle - self._filled)
-                self._filled = self._idle
+                self._frames += [None] * (self._idle - self._span + 1 - self._filled)
+                self._filled = self._idle - self._span + 1
         self._idle += 1
         frames, self._frames = self._frames, []
         return frames
@@ -73,6 +75,7 @@ class JitterBuffer:
         while payload := self._waiting.pop(self._next, None):
             self._next = (self._next + len(payload)) & 0xFFFFFFFF
             self._idle = self._filled = 0
+            self._span = -(-len(payload) // FRAME_SAMPLES)
             pcm = self._pcm + self._decode(payload)
             whole = len(pcm) - len(pcm) % FRAME_BYTES
             self._frames += [pcm[at : at + FRAME_BYTES] for at in range(0, whole, FRAME_BYTES)]
