@@ -206,6 +206,15 @@ def _check(message: Message) -> None:
         raise ValueError("CSeq names another method")
 
 
+def readable(value: str) -> str:
+    """A header that is not UTF-8 is, in practice, Latin-1."""
+    try:
+        value.encode()
+    except UnicodeError:
+        return value.encode("utf-8", "surrogateescape").decode("latin-1")
+    return value
+
+
 def _encode(text: str) -> bytes:
     """Bytes that were not UTF-8 go back as they came."""
     return text.encode("utf-8", "surrogateescape")

@@ -130,6 +130,8 @@ class SipSettings(Section):
     transfer_headers: dict[HeaderName, OneLine] = {}
     forward_headers: tuple[HeaderName, ...] = ()
     """Headers of the caller's INVITE that go along with a transfer."""
+    transfer_parameters: tuple[str, ...] = ()
+    """URI parameters that a destination may have, besides those that cannot change where it leads."""
     codecs: tuple[CodecName, ...] = Field(default=("PCMU", "PCMA", "G722"), min_length=1)
     srtp: Literal["optional", "required"] = "optional"
     limits: Limits = Limits()

@@ -1,79 +1,52 @@
-"""From the text that an app gives to what is really dialled, and whether that is allowed."""
+"""From a destination that `interpreter.destinations` has permitted to what is really dialled."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from vxml_engine.events import Event
+from vxml_engine.interpreter.destinations import permitted
 from vxml_engine.sip.outgoing import Destination
 from vxml_engine.sip.settings import Trunk
 from vxml_engine.sip.uri import Uri, escape
 
-_EXTENSION = re.compile(r"(?:sip:)?(\+?[0-9*#]+)", re.I)
-_NUMBER = re.compile(r"\+?[0-9*#]+")
-_USER = re.compile(r"[\w+*#.!~'()=&$,/ -]*")
-# Others may change where a call goes: maddr, rn, cic, tgrp, voicexml, a numeric phone-context.
-_HARMLESS = ("transport", "user", "ext", "isub", "postd")
 MAX_LENGTH = 512
 
-
-def permitted(dest: str, patterns: Sequence[str]) -> Uri:
-    """The destination as a URI. Raises the event that says why it cannot be dialled.
-
-    A glob's `*` would match any trick (`sip:x@elsewhere;a=@pbx`), so it is matched against the URI's
-    meaning: the scheme, user, host and port alone.
-    """
-    uri = parse(dest)
-    bare = replace(uri, user=unquote(uri.user), parameters="")
-    forms = {str(bare).lower(), str(replace(bare, user=uri.dialled)).lower()}
-    if uri.scheme == "tel":
-        forms |= {uri.dialled, f"sip:{uri.dialled}"} & {dest.strip().lower()}
-    fitting = [
-        each.lower()
-        for each in patterns
-        if any(fnmatchcase(form, each.lower().split(";")[0]) for form in forms)
-    ]
-    if not fitting:
-        raise Event("error.connection.noauthorization", "no --allow-transfer pattern matches the destination")
-    for name, value in uri.pairs():
-        allowed = (part for each in fitting for part in each.split(";")[1:])
-        if name not in _HARMLESS and not any(
-            fnmatchcase(f"{name}={value}".lower(), part) for part in allowed
-        ):
-            cause = (
-                "the destination has a parameter that its --allow-transfer pattern does not name (;NAME=*)"
-            )
-            raise Event("error.connection.noauthorization", cause)
-    return uri
+_EXTENSION = re.compile(r"^sip:(?=\+?[0-9*#]+$)")
+_USER = re.compile(r"[\w+*#.!~'()=&$,/ -]*")
+# Others may send a call elsewhere than the address that was permitted: maddr, rn, cic, tgrp, voicexml.
+_HARMLESS = ("transport", "user", "ext", "isub", "postd")
 
 
-def parse(dest: str) -> Uri:
-    """The causes leave the destination out, as it may be what a caller keyed."""
-    text = dest.strip()
-    if extension := _EXTENSION.fullmatch(text):
-        text = f"tel:{extension[1]}"
-    if not text.lower().startswith(("sip:", "sips:", "tel:")):
-        raise Event("error.unsupported.uri", "a destination is a sip:, sips: or tel: URI, or an extension")
+def to_uri(dest: str, parameters: Iterable[str] = ()) -> Uri:
+    """Raises the event that says what is wrong, without the destination: a caller may have keyed it."""
     try:
-        uri = Uri.parse(text.replace(" ", "") if text.lower().startswith("tel:") else text)
+        uri = Uri.parse(_EXTENSION.sub("tel:", dest))
     except ValueError:
-        raise Event("error.connection.baddestination", "the destination is malformed") from None
+        raise _bad("is malformed") from None
     if uri.headers:
-        raise Event(
-            "error.connection.baddestination", "a destination cannot add headers; see sip.transfer_headers"
-        )
-    user, _, subscriber = uri.user.partition(";")
-    sound = _NUMBER.fullmatch(uri.dialled) if uri.scheme == "tel" else _USER.fullmatch(unquote(user))
-    if not sound or subscriber or len(text) > MAX_LENGTH:
-        raise Event("error.connection.baddestination", "the destination's number or user is malformed")
+        raise _bad("cannot add headers; see sip.transfer_headers")
+    if not _USER.fullmatch(user := unquote(uri.user)) or len(dest) > MAX_LENGTH:
+        raise _bad("has a malformed number or user")
     # RFC 3966 makes a local number name a context; a domain's name there says nothing to a trunk.
     pairs = [pair for pair in uri.pairs() if pair[0] != "phone-context" or not pair[1][:1].isalpha()]
-    parameters = "".join(f";{escape(name)}{value and '=' + escape(value)}" for name, value in pairs)
-    return replace(uri, user=escape(unquote(user)), parameters=parameters)
+    if {name for name, _ in pairs} - {*_HARMLESS, *map(str.lower, parameters)}:
+        raise _bad("has a parameter that is not in sip.transfer_parameters")
+    kept = "".join(f";{escape(name)}{value and '=' + escape(value)}" for name, value in pairs)
+    return replace(uri, user=escape(user), parameters=kept)
+
+
+def fallback_uri(dest: str) -> Uri:
+    """The operator wrote this one, so it needs no permission."""
+    return to_uri(permitted(dest, ["*"]), re.findall(r";([^;=]+)", dest))
+
+
+def _bad(fault: str) -> Event:
+    return Event("error.connection.baddestination", f"the destination {fault}")
 
 
 def way_to(uri: Uri, trunks: Iterable[Trunk]) -> Destination | None:

@@ -13,7 +13,7 @@ from vxml_engine.interpreter.channel import Listening, Transfer
 from vxml_engine.interpreter.settings import App
 from vxml_engine.server.streams import Full
 from vxml_engine.server.telephony import session_variables
-from vxml_engine.server.telephony.destinations import parse
+from vxml_engine.server.telephony.destinations import fallback_uri
 from vxml_engine.server.telephony.line import SipLine
 from vxml_engine.server.telephony.routing import chosen_app, route
 from vxml_engine.server.telephony.transfer import Transferring
@@ -84,14 +84,15 @@ class InboundCall:
     async def _load(self) -> bool:
         """Whether the app, or else the fallback app, is ready to run."""
         invitation, fallback = self._invitation, self._endpoint.settings.fallback.app
-        connection = session_variables.inbound(invitation.request, invitation.media.parameters)
+        connection = session_variables.inbound(
+            self._line.call.id, invitation.request, invitation.media.parameters
+        )
         for name in [self._name, fallback] if fallback and not self._chosen else [self._name]:
             if not (app := self._chosen or self._apps.get(name)):
                 log.error("the SIP settings name the app %r, which is not being served", name)
                 continue
             with suppress(Event):  # The call has logged and recorded it.
                 await self._line.call.load(app, connection)
-                self._line.allow_transfers = app.allow_transfers
                 return True
         return False
 
@@ -102,9 +103,9 @@ class InboundCall:
             if fallback.prompt:
                 await call.say(fallback.prompt)
                 done = not fallback.destination
-            if fallback.destination:  # The operator wrote it, so it needs no --allow-transfer.
+            if fallback.destination:
                 request = Transfer(fallback.destination, "blind", Listening())
-                transfer = Transferring(self._endpoint, call, session, parse(request.dest), request)
+                transfer = Transferring(self._endpoint, call, session, fallback_uri(request.dest), request)
                 done = await transfer.run() == "transferred"
         if done:
             session.hang_up(ending="fallback")

@@ -10,10 +10,11 @@ from urllib.parse import urlencode
 
 from vxml_engine.events import Event
 from vxml_engine.interpreter.channel import HANGUP, Transfer, TransferOutcome
-from vxml_engine.server.telephony.destinations import permitted
+from vxml_engine.interpreter.destinations import permitted
+from vxml_engine.server.telephony.destinations import to_uri
 from vxml_engine.server.telephony.transfer import Transferring
 from vxml_engine.sip.endpoint import Endpoint
-from vxml_engine.sip.message import Body
+from vxml_engine.sip.message import Body, readable
 from vxml_engine.sip.session import Session
 
 if TYPE_CHECKING:
@@ -28,7 +29,6 @@ class SipLine:
     call: Call
 
     def __init__(self, endpoint: Endpoint, abandon: Callable[[], object]) -> None:
-        self.allow_transfers: tuple[str, ...] = ()
         self._endpoint = endpoint
         self._abandon = abandon
         """Ends a call that has not been answered yet."""
@@ -42,7 +42,8 @@ class SipLine:
     def left(self, session: Session) -> None:
         """Tell the call that its session has ended."""
         ending = session.ended.result()
-        self.call.caller_left("" if ending in ("hangup", "local") else ending)
+        reason = session.bye.get("reason") if session.bye else ""
+        self.call.caller_left("" if ending in ("hangup", "local") else ending, readable(reason))
 
     def hang_up(self, values: dict[str, Any]) -> None:
         if self._session:
@@ -53,7 +54,9 @@ class SipLine:
     async def transfer(self, request: Transfer) -> TransferOutcome:
         if not self._session or self._session.ended.done():
             raise Event(HANGUP)
-        uri = permitted(request.dest, self.allow_transfers)
+        # Checked again here, as the request comes from the process that runs the app's scripts.
+        dest = permitted(request.dest, self.call.app.allow_transfers if self.call.app else ())
+        uri = to_uri(dest, self._endpoint.settings.transfer_parameters)
         return await Transferring(self._endpoint, self.call, self._session, uri, request).run()
 
 

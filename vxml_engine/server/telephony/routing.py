@@ -25,9 +25,14 @@ def route(invite: Request, routes: Mapping[str, str], apps: Mapping[str, App]) -
         dialled.append(Uri.parse(invite.recipient.uri).dialled)
     if dialled[0] in apps and dialled[0] not in routes:
         return dialled[0]
-    for pattern, name in routes.items():
-        if any(fnmatchcase(each.removeprefix("+"), pattern.removeprefix("+")) for each in dialled):
-            return name
+    matches = [
+        (pattern == "*", index, name)  # The Request-URI comes before To, but a catch-all comes last.
+        for index, each in enumerate(dialled)
+        for pattern, name in routes.items()
+        if fnmatchcase(each.removeprefix("+"), pattern.removeprefix("+"))
+    ]
+    if matches:
+        return min(matches, key=lambda match: match[:2])[2]
     for name in apps:
         if name.casefold() == dialled[0].casefold():
             return name

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 from vxml_engine.events import Event
+from vxml_engine.interpreter.destinations import permitted
 from vxml_engine.interpreter.settings import App
 from vxml_engine.server.telephony import session_variables
-from vxml_engine.server.telephony.destinations import parse, permitted, way_to
+from vxml_engine.server.telephony.destinations import fallback_uri, to_uri, way_to
 from vxml_engine.server.telephony.inbound import InboundCall
 from vxml_engine.server.telephony.line import SipLine
 from vxml_engine.server.telephony.transfer import user_to_user, with_aai
@@ -99,7 +101,8 @@ class Telephony:
         Raises Event if `app.allow_transfers` forbids it or the app cannot start, `Full` past capacity,
         TimeoutError if nobody answers, and OSError (`Refused`, with a `status`) if it does not connect.
         """
-        destination = way_to(permitted(dest, app.allow_transfers), self._settings.trunks.values())
+        uri = to_uri(permitted(dest, app.allow_transfers), self._settings.transfer_parameters)
+        destination = way_to(uri, self._settings.trunks.values())
         if not destination:
             raise Event("error.connection.noroute", "no trunk in sip.trunks takes this number")
         fields = user_to_user(aai)
@@ -107,12 +110,11 @@ class Telephony:
             self.endpoint, replace(destination, uri=with_aai(destination.uri, aai), fields=fields)
         )
         line = SipLine(self.endpoint, outgoing.abandon)
-        line.allow_transfers = app.allow_transfers
         line.call = call = await self._calls.open(outgoing.flow.local[0], line)
         fields.append((CALL_HEADER, call.id))
         try:
             await call.load(
-                app, session_variables.outbound(outgoing.dialog, aai)
+                app, session_variables.outbound(call.id, outgoing.dialog, aai)
             )  # Ring nobody for a broken app.
             async with asyncio.timeout(timeout):
                 session = await outgoing.invite(call.stream.port)
@@ -155,14 +157,13 @@ def _check(settings: SipSettings) -> None:
     if not (addresses := [*settings.listen, *settings.tls.listen]):
         raise ValueError("sip.listen is empty")
     for address in addresses if not (settings.peers or settings.users or settings.trunks) else ():
-        host = split_host(address)[0]
-        if not (host in ("localhost", "::1") or host.startswith("127.")):
+        if not re.fullmatch(r"localhost|::1|127(\.\d+){3}", split_host(address)[0]):
             raise ValueError(
                 f"SIP on {address} would take calls from anyone: set sip.peers (addresses), "
                 "sip.users (passwords) or sip.trunks in the configuration"
             )
     if settings.fallback.destination:
         try:
-            parse(settings.fallback.destination)
+            fallback_uri(settings.fallback.destination)
         except Event as error:
             raise ValueError(f"sip.fallback.destination: {error}") from None

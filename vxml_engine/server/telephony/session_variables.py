@@ -11,7 +11,7 @@ from vxml_engine.interpreter.channel import Connection
 from vxml_engine.media.parameters import RtpParameters
 from vxml_engine.sip.dialog import Dialog
 from vxml_engine.sip.headers import Address, parameters, split, unquoted
-from vxml_engine.sip.message import Request
+from vxml_engine.sip.message import Request, readable
 from vxml_engine.sip.uri import Uri
 
 _SECRET_HEADERS = ("authorization", "proxy-authorization")
@@ -24,12 +24,13 @@ _REASONS = {
 }
 
 
-def inbound(invite: Request, media: RtpParameters | None) -> Connection:
+def inbound(call: str, invite: Request, media: RtpParameters | None) -> Connection:
     given: dict[str, Any] = dict(invite.uri.pairs())
     given |= {name: _json_or_text(given[name]) for name in ("aai", "ccxml") if name in given}
     return Connection(
-        local_uri=_text(invite.recipient.uri),
-        remote_uri=_text(invite.sender.uri),
+        local_uri=readable(invite.recipient.uri),
+        remote_uri=readable(invite.sender.uri),
+        id=call,
         protocol="sip",
         version="2.0",
         aai=given["aai"] if "aai" in given else _user_to_user(invite.get("user-to-user")),
@@ -37,27 +38,35 @@ def inbound(invite: Request, media: RtpParameters | None) -> Connection:
         details={
             "headers": _headers(invite.headers),
             "requesturi": given,
-            "uri": _text(invite.target),
+            "uri": readable(invite.target),
             "media": _media(media),
         },
     )
 
 
-def outbound(dialog: Dialog, aai: str | None) -> Connection:
-    details = {"headers": {"call-id": dialog.call_id}, "requesturi": {}, "uri": dialog.target, "media": []}
+def outbound(call: str, dialog: Dialog, aai: str | None) -> Connection:
     return Connection(
-        dialog.local.strip("<>"), dialog.remote.strip("<>"), "sip", "2.0", "local", aai, (), details
+        local_uri=dialog.local.strip("<>"),
+        remote_uri=dialog.remote.strip("<>"),
+        id=call,
+        protocol="sip",
+        version="2.0",
+        originator="local",
+        aai=aai,
+        details={"headers": {"call-id": dialog.call_id}, "requesturi": {}, "uri": dialog.target, "media": []},
     )
 
 
 def _headers(headers: dict[str, list[str]]) -> dict[str, str]:
-    return {name: _text(",".join(values)) for name, values in headers.items() if name not in _SECRET_HEADERS}
+    return {
+        name: readable(",".join(values)) for name, values in headers.items() if name not in _SECRET_HEADERS
+    }
 
 
 def _history(invite: Request) -> Iterator[dict[str, Any]]:
     private = "history" in parameters(invite.get("privacy"))
     for address in _addresses(invite, "history-info"):
-        entry: dict[str, Any] = {"uri": _text(address.uri), "pi": private}
+        entry: dict[str, Any] = {"uri": readable(address.uri), "pi": private}
         with suppress(ValueError):
             uri = Uri.parse(address.uri)
             entry["pi"] = private or uri.header("privacy") == "history"
@@ -65,7 +74,7 @@ def _history(invite: Request) -> Iterator[dict[str, Any]]:
                 "si": uri.parameter("si") or address.parameters.get("si"),
                 "reason": uri.header("reason"),
             }
-            entry |= {name: _text(value) for name, value in found.items() if value}
+            entry |= {name: readable(value) for name, value in found.items() if value}
         yield entry
 
 
@@ -73,11 +82,11 @@ def _diversions(invite: Request) -> Iterator[dict[str, Any]]:
     for address in _addresses(invite, "diversion"):
         given = address.parameters
         entry = {
-            "uri": _text(address.uri),
+            "uri": readable(address.uri),
             "pi": given.get("privacy", "off").lower() != "off",
             "reason": _REASONS.get(given.get("reason", "").lower(), "unknown"),
         }
-        yield entry | ({"si": _text(given["screen"])} if "screen" in given else {})
+        yield entry | ({"si": readable(given["screen"])} if "screen" in given else {})
 
 
 def _addresses(invite: Request, name: str) -> Iterator[Address]:
@@ -90,7 +99,7 @@ def _user_to_user(value: str) -> str | None:
     """RFC 7433. Hex that spells text is decoded, less ISDN's protocol discriminator; binary stays hex."""
     if not (items := split(value, ";")):
         return None
-    data = _text(unquoted(items[0]))
+    data = readable(unquoted(items[0]))
     if parameters(value).get("encoding", "").lower() == "hex":
         with suppress(ValueError):
             text = bytes.fromhex(data).decode()
@@ -114,12 +123,3 @@ def _json_or_text(text: str) -> Any:
         if text.count("[") + text.count("{") <= 100:
             return json.loads(text, parse_constant=str)
     return text
-
-
-def _text(value: str) -> str:
-    """A header that is not UTF-8 is, in practice, Latin-1."""
-    try:
-        value.encode()
-    except UnicodeError:
-        return value.encode("utf-8", "surrogateescape").decode("latin-1")
-    return value
