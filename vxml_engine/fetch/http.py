@@ -155,13 +155,17 @@ def _body(request: Request) -> Any:
         return aiohttp.JsonPayload({name: value for name, value in request.fields if isinstance(value, str)})
     if request.enctype != MULTIPART:
         return aiohttp.BytesPayload(_form_encoded(request).encode(), content_type=request.enctype)
-    form = aiohttp.FormData(default_to_multipart=True)
+    form = aiohttp.MultipartWriter("form-data")
     for name, value in request.fields:
+        part = form.append(value.data if isinstance(value, Upload) else value)
+        # Simple parsers on app servers expect the disposition first, and a type only on files.
+        del part.headers["Content-Type"]
         if isinstance(value, Upload):
-            suffix = ".wav" if "wav" in value.media_type else ""
-            form.add_field(name, value.data, content_type=value.media_type, filename=name + suffix)
+            filename = name + (".wav" if "wav" in value.media_type else "")
+            part.set_content_disposition("form-data", name=name, filename=filename)
+            part.headers["Content-Type"] = value.media_type
         else:
-            form.add_field(name, value)
+            part.set_content_disposition("form-data", name=name)
     return form
 
 

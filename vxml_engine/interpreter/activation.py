@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vxml_engine.document.tree import Element, GrammarUse, Item, Phrases
 from vxml_engine.events import Event, Location
@@ -86,7 +86,7 @@ async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ..
     if reference.startswith("#"):
         raise Event("error.semantic", "a grammar's src cannot be only a fragment")
     url = reference if reference.startswith("builtin:") else resolve(page.base, reference)
-    mode = get("mode")
+    mode: Any = get("mode")
     return (await loader.load(url, fetch_grammar, media_type=get("type"), mode=mode, language=language),)
 
 

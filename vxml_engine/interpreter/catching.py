@@ -11,6 +11,7 @@ from vxml_engine.interpreter.frame import AppEvent, Exit, Frame, located
 from vxml_engine.interpreter.limits import STEP
 from vxml_engine.interpreter.messages import message
 from vxml_engine.interpreter.trace import Entered, Thrown
+from vxml_engine.script.scope import Value
 
 
 async def handle(event: Event, frame: Frame) -> None:
@@ -34,10 +35,8 @@ async def _handle_once(event: Event, frame: Frame, broken: set[Catch]) -> None:
     for name in names:
         counters[name] += 1
     inner = frame.with_scope(frame.scope.enter())
-    said = isinstance(event, AppEvent) or not event.cause
-    inner.scope.store({"_event": event.name} if said else {"_event": event.name, "_message": str(event)})
-    if said:
-        inner.scope.declare("_message", event.message if isinstance(event, AppEvent) else None)
+    inner.scope.store({"_event": event.name})
+    inner.scope.declare("_message", _message(event, frame))
     catch = _select(names, inner, broken)
     frame.session.trace(Thrown(event.name, event.where, event.cause, caught=catch is not None))
     if frame.form:
@@ -47,6 +46,13 @@ async def _handle_once(event: Event, frame: Frame, broken: set[Catch]) -> None:
     else:
         frame.session.trace(Entered(catch.element.tag, event.name, catch.element.where))
         await execute(catch.element.children, inner)
+
+
+def _message(event: Event, frame: Frame) -> Value | None:
+    if isinstance(event, AppEvent):
+        return event.message
+    text = str(event) if event.name.startswith("error") else event.cause
+    return frame.session.realm.value(text) if text else None
 
 
 @lru_cache(maxsize=256)

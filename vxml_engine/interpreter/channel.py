@@ -40,7 +40,7 @@ class Connection:
     aai: Any = None
     redirect: tuple[dict[str, Any], ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
-    """JSON for `session.connection.protocol[name]`: SIP has `headers`, `uri`, `requesturi` and `media` here."""
+    """JSON for `session.connection.protocol[name]`: for SIP, `headers`, `uri`, `requesturi`, `media`."""
     id: str = "simulated"
 
 

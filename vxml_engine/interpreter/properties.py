@@ -89,7 +89,7 @@ KNOWN: Mapping[str, tuple[Callable[[str], Any], Any]] = {
 
 
 class Properties:
-    """The properties in force somewhere. Equal settings are one object, so what is derived is derived once."""
+    """The properties in force somewhere. Calls share these, so each value is parsed once."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._values = values

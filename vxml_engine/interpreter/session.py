@@ -118,7 +118,7 @@ def _session_variables(connection: Connection) -> dict[str, Any]:
 
 def _ended(reason: Reason, ending: Exit) -> Ended:
     values = {name: value for name, value in (ending.values or {}).items() if name != "__reason"}
-    value = values["__exit"] if "__exit" in values else values or None
+    value = values.get("__exit", values or None)
     if not (event := ending.uncaught):
         return Ended(reason, value)
     # The app's own messages and ECMAScript's may quote the caller. The platform's never do.
