@@ -6,6 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from vxml_engine.records.database import Database, DatabaseError
+from vxml_engine.records.deployments import Deployments
 from vxml_engine.records.tables import metadata
 
 MIGRATE_ON_CUE = """
@@ -47,6 +48,13 @@ def test_a_bad_url_is_explained_without_its_password(address):
     with pytest.raises(DatabaseError, match="must be postgresql://") as raised:
         Database(address)
     assert "secret" not in str(raised.value)
+
+
+def test_postgresql_must_be_able_to_hold_any_text(postgres):
+    deployments = Deployments(Database(postgres.new_database("SQL_ASCII")))
+    assert deployments.deploy("банк", b"", "admin").app == "банк"
+    with pytest.raises(DatabaseError, match="UTF8"):
+        Database(postgres.new_database("LATIN1")).migrate()
 
 
 def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):

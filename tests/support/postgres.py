@@ -43,11 +43,11 @@ class Postgres:
         """Abruptly, as in a crash."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         """The URL of an empty database."""
         server, name = f"postgresql://vxml@127.0.0.1:{self.port}", f"test_{uuid.uuid4().hex}"
         with self._connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding}")
         return f"{server}/{name}"
 
     def __enter__(self):

@@ -21,8 +21,14 @@ from vxml_engine.records.call import clean
 
 FILE = "records.db"
 LOCK_TIMEOUT = 10
+ENCODINGS = ("UTF8", "SQL_ASCII")
 MIGRATION_LOCK = int.from_bytes(b"vxml")
-POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "5", "tcp_user_timeout": "10000"}
+POSTGRESQL_OPTIONS = {
+    "client_encoding": "utf8",
+    "connect_timeout": "5",
+    "keepalives_idle": "5",
+    "tcp_user_timeout": "10000",
+}
 
 _alembic = threading.Lock()  # Alembic keeps its state in globals.
 
@@ -71,6 +77,9 @@ class Database:
         with _alembic, self._errors(), self.engine.begin() as connection:
             lock = "BEGIN IMMEDIATE" if self.file else f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
             connection.exec_driver_sql(lock)
+            # In a narrower encoding, one caller's name could fail every batch that held it.
+            if not self.file and connection.exec_driver_sql("SHOW server_encoding").scalar() not in ENCODINGS:
+                raise DatabaseError(f"{self.name} must be created with the encoding UTF8")
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", "vxml_engine.records:migrations")
             try:
@@ -105,7 +114,7 @@ def _address(url: str) -> URL:
     except (exc.ArgumentError, ValueError):
         address = URL.create("unknown")
     if address.get_backend_name() in ("postgres", "postgresql"):
-        return address.set(drivername="postgresql+psycopg", query={**POSTGRESQL_TIMEOUTS, **address.query})
+        return address.set(drivername="postgresql+psycopg", query={**POSTGRESQL_OPTIONS, **address.query})
     if address.drivername == "sqlite" and address.database not in (None, "", ":memory:"):
         return address
     raise DatabaseError("the database URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE")

@@ -17,6 +17,7 @@ MAX_EVENT = 4000
 MAX_VALUE = 500
 
 _encode = json.JSONEncoder(separators=(",", ":"), default=str, allow_nan=False).encode
+_place = lru_cache(maxsize=4096)(Location.__str__)
 
 
 class Timeline:
@@ -78,13 +79,6 @@ def _layout(kind: type[TraceEvent]) -> tuple[str, tuple[str, ...]]:
     stand_ins = {each.metadata.get("instead") for each in fields(kind)}
     name = re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower()
     return name, tuple(each.name for each in fields(kind) if each.name not in stand_ins)
-
-
-@lru_cache(maxsize=4096)
-def _place(where: Location) -> str:
-    """A document's query holds what was submitted to get it, so that goes, and so do credentials."""
-    url = re.sub(r"(?<=//)[^/]*@", "", re.split(r"[?#;]", where.url)[0], count=1)
-    return str(Location(url, where.line))
 
 
 def _shorten(value: Any) -> Any:
