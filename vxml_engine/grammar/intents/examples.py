@@ -90,7 +90,8 @@ class _Reader:
                 depth += isinstance(event, yaml.CollectionStartEvent)
                 depth -= isinstance(event, yaml.CollectionEndEvent)
                 if depth > MAX_DEPTH:
-                    raise self.fault(f"nested deeper than {MAX_DEPTH} levels", event.start_mark.line + 1)
+                    line = event.start_mark.line + 1 if event.start_mark else 1
+                    raise self.fault(f"nested deeper than {MAX_DEPTH} levels", line)
             root: yaml.Node | None = yaml.compose(text, _Loader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1

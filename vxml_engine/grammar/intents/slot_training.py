@@ -98,7 +98,9 @@ class SlotTrainer:
             pieces.insert(0, Piece(tuple(choose(_BEFORE).split())))
         if chance() < 0.25:
             pieces.append(Piece(tuple(choose(_AFTER).split())))
-        unlisted, unseen, at = set(), set(), 0
+        unlisted: set[str] = set()
+        unseen: set[int] = set()
+        at = 0
         for piece in pieces:
             places = range(at, at := at + len(piece.words))
             if not piece.slot:
