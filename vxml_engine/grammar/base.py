@@ -27,6 +27,8 @@ class Meaning:
     """The words as the grammar spells them, or the keys."""
     confidence: float = 1.0
     """Below 1 where the grammar itself is unsure."""
+    sole_slot: bool = False
+    """A GSL grammar filled just one slot, whose value a field takes whatever the slot's name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,11 @@ class Grammar(ABC):
     @abstractmethod
     def match(self, text: str, mode: Mode, now: datetime | None = None) -> Meaning | None:
         """Runs the tags, which may raise `error.semantic`. Phrases like "next Friday" count from `now`."""
+
+    def meanings(self, text: str, mode: Mode, now: datetime | None = None) -> list[Meaning]:
+        """Each thing that the input may mean, likeliest first."""
+        meaning = self.match(text, mode, now)
+        return [meaning] if meaning else []
 
     @abstractmethod
     def for_recognizer(self) -> WordNetwork | OpenSpeech: ...

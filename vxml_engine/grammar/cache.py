@@ -12,11 +12,11 @@ from cachetools import LRUCache
 
 LARGE = 16 * 1024
 """Bytes of text from which a job leaves the event loop."""
-_OVERHEAD = 4096
+_OVERHEAD = 16 * 1024
 
 T = TypeVar("T")
 
-_made: LRUCache[Hashable, tuple[int, Any]] = LRUCache(64 * 1024 * 1024, getsizeof=lambda entry: entry[0])
+_made: LRUCache[Hashable, tuple[int, Any]] = LRUCache(40 * 1024 * 1024, getsizeof=lambda entry: entry[0])
 _making: dict[Hashable, Future[Any]] = {}
 _compiler = ThreadPoolExecutor(1, "grammar")
 

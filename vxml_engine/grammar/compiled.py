@@ -19,7 +19,7 @@ from vxml_engine.grammar.numerals import Words
 from vxml_engine.grammar.rules import Token, leaves
 from vxml_engine.grammar.states import CompiledRule, compile_rules
 from vxml_engine.grammar.tags.evaluate import check_syntax, interpret
-from vxml_engine.grammar.words import keys, readings, spoken, unaccented
+from vxml_engine.grammar.words import keys, readings, spell_codes, spoken, unaccented
 
 MAX_INPUT = 20_000
 """Characters. Longer input matches nothing."""
@@ -76,10 +76,12 @@ class RuleGrammar(Grammar):
             if (found := matcher.parse(root, words)) is None:
                 continue
             utterance = joiner.join([item for item in found if type(item) is str])
-            if not self._has_semantics:
+            if not self._has_semantics(mode):
                 return Meaning(utterance, utterance)
             if result := interpret(root, found, joiner, now):
-                return Meaning(result.value, utterance)
+                value = result.value
+                sole_slot = root.rule.header.format == "gsl" and isinstance(value, dict) and len(value) == 1
+                return Meaning(value, utterance, sole_slot=sole_slot)
         return None
 
     def for_recognizer(self) -> WordNetwork | OpenSpeech:
@@ -94,15 +96,17 @@ class RuleGrammar(Grammar):
     @cached_property
     def vocabulary(self) -> frozenset[str]:
         """The spoken words, as a recogniser spells them."""
-        rules = reachable(self.rules("voice")) if "voice" in self.modes else []
-        tokens = {
+        return frozenset(word for token in self._tokens() for words in spoken(*token) for word in words)
+
+    def _tokens(self) -> set[tuple[str, str]]:
+        """Each spoken token as it is written, with its language."""
+        return {
             (token, rule.header.language)
-            for rule in rules
+            for rule in (reachable(self.rules("voice")) if "voice" in self.modes else [])
             for leaf in leaves(rule.expansion)
             if isinstance(leaf, str | Token)
             for token in (leaf if isinstance(leaf, str) else leaf.text).split()
         }
-        return frozenset(word for token in tokens for words in spoken(*token) for word in words)
 
     @cached_property
     def dialects(self) -> frozenset[str]:
@@ -138,6 +142,8 @@ class RuleGrammar(Grammar):
             return
         found = readings(text, self._language)
         yield from found
+        if (spelt := spell_codes(text)) != text:
+            yield from readings(spelt, self._language)
         if self._accented:
             for words in found:
                 if (restored := tuple(self._accented.get(word, word) for word in words)) != words:
@@ -146,19 +152,17 @@ class RuleGrammar(Grammar):
     @cached_property
     def _accented(self) -> dict[str, str]:
         """The grammar's words by how they are typed without accents, unless that is another of its words."""
-        texts = (
-            getattr(leaf, "text", leaf)
-            for each in self.rules("voice")
-            for leaf in leaves(each.rule.expansion)
-        )
-        text = " ".join(text for text in texts if isinstance(text, str))
-        words = set() if text.isascii() else {word.casefold().replace("'", "") for word in self.vocabulary}
-        return {plain: word for word in sorted(words) if (plain := unaccented(word)) not in words}
+        written = {token.casefold() for token, _ in self._tokens()}
+        words = {word for token in written if not token.isascii() for word in readings(token, "")[0]}
+        return {
+            plain: word
+            for word in sorted(words)
+            if (plain := unaccented(word)) not in written and plain != word
+        }
 
-    @cached_property
-    def _has_semantics(self) -> bool:
+    def _has_semantics(self, mode: Mode) -> bool:
         """Without tags or a tag format, the result is the utterance (VoiceXML 2.0 section 3.1.5)."""
-        return any(each.rule.tags or each.rule.header.tag_format for each in self._every_rule())
+        return any(each.rule.tags or each.rule.header.tag_format for each in self.rules(mode))
 
     @cached_property
     def _network(self) -> WordNetwork:
@@ -175,7 +179,11 @@ class RuleGrammar(Grammar):
         return _revive, (self.digest, self._language, self._packed, self._lexicons)
 
 
-_revived: LRUCache[str, RuleGrammar] = LRUCache(512)
+_REVIVED_BYTES = 4 * 1024 * 1024
+_revived: LRUCache[str, RuleGrammar] = LRUCache(
+    _REVIVED_BYTES,
+    getsizeof=lambda grammar: min(4096 + sum(len(blob) for _, blob in grammar._packed), _REVIVED_BYTES // 2),
+)
 
 
 def _revive(

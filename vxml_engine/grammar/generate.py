@@ -79,4 +79,4 @@ class _Sampler:
         passes, again = node.least, 0.5 if node.probability is None else min(node.probability, 0.9)
         while passes != node.most and self._chance.random() < again:
             passes += 1
-        return min(passes, _MAX_STEPS)
+        return min(passes, _MAX_STEPS + 1)

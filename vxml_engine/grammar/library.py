@@ -53,9 +53,11 @@ class _Request(NamedTuple):
 
 @cache
 def catalogue() -> dict[str, dict[str, Path]]:
-    """The files, by folder (a language, or `dtmf`) and by name."""
+    """The files, by folder (a language, or `dtmf`) and by name. Those in `any` belong to every folder."""
     folders = [folder for folder in FOLDER.iterdir() if folder.is_dir()]
-    return {folder.name: {path.stem: path for path in folder.iterdir()} for folder in folders}
+    files = {folder.name: {path.stem: path for path in folder.iterdir()} for folder in folders}
+    common = files.pop("any")
+    return {name: common | own for name, own in files.items()}
 
 
 @lru_cache(maxsize=1024)
@@ -120,16 +122,15 @@ def _request(url: str, mode: Mode) -> _Request:
 
 
 def _path(request: _Request, language: str, url: str) -> Path:
-    folders, tag = catalogue(), language.lower().replace("_", "-")
-    for folder in ["dtmf"] if request.mode == "dtmf" else [tag, tag.partition("-")[0]]:
-        if path := folders.get(folder, {}).get(request.name):
+    tag = language.lower().replace("_", "-")
+    folders = ["dtmf"] if request.mode == "dtmf" else [tag, tag.partition("-")[0]]
+    for folder in folders:
+        if path := catalogue().get(folder, {}).get(request.name):
             return path
-    if request.mode == "voice" and request.name in folders["en"]:
-        known = ", ".join(
-            sorted(name for name in folders if name != "dtmf" and request.name in folders[name])
-        )
+    if request.mode == "voice" and request.name in catalogue()["en"]:
+        known = ", ".join(sorted(name for name in catalogue() if name != "dtmf"))
         cause = f"the builtin {request.name} is not available in {language}, only in: {known}"
         raise Event("error.unsupported.language", cause, Location(url))
-    known = ", ".join(sorted(folders["dtmf" if request.mode == "dtmf" else "en"]))
+    known = ", ".join(sorted(catalogue()["dtmf" if request.mode == "dtmf" else "en"]))
     cause = f"there is no builtin {request.mode} grammar named {request.name!r}; there are: {known}"
     raise Event("error.unsupported.builtin", cause, Location(url))

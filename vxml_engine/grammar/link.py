@@ -31,7 +31,7 @@ def link(
         owner = owners[id(caller.rule.header)]
         for reference in caller.rule.references:
             rule = _target(sources, owner, reference, strict)
-            finish = bool(rule.header.finish and not owner.header.finish)
+            finish = rule.header.finish not in (None, owner.header.finish)
             place = caller.targets[reference.uri] = places.setdefault((id(rule), finish), len(linked))
             if place == len(linked):
                 linked.append(LinkedRule(finished(rule) if finish else rule))

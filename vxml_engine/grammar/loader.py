@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import textwrap
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from vxml_engine.document.xml import parse_xml
 from vxml_engine.events import Event, Location
-from vxml_engine.fetch.resource import Fetch
+from vxml_engine.fetch.resource import Fetch, Resource
 from vxml_engine.grammar import cache, formats, library
 from vxml_engine.grammar.base import Grammar, Mode
 from vxml_engine.grammar.compiled import RuleGrammar
@@ -44,17 +45,17 @@ async def load(
         return library.builtin(url, mode or "voice", language)
     url, _, fragment = url.partition("#")
     if media_type == INTENTS_TYPE or urlsplit(url).path.lower().endswith((".intents.yml", ".intents.yaml")):
-        from vxml_engine.grammar import intents
-
-        return await intents.load(await fetch(url), language)
+        return await _learned(await fetch(url), language)
     gathering = _Gathering(fetch, strict)
     await gathering.add(url, await gathering.read(url, media_type, mode or "voice", language))
     return await gathering.link(url, unquote(fragment))
 
 
-async def load_source(url: str, fetch: Fetch, *, mode: Mode = "voice", language: str = "en-US") -> Source:
+async def load_source(
+    url: str, fetch: Fetch, *, media_type: str | None = None, mode: Mode = "voice", language: str = "en-US"
+) -> Source:
     """The rule form of one document, its references not followed."""
-    return await _Gathering(fetch, strict=False).read(url.partition("#")[0], None, mode, language)
+    return await _Gathering(fetch, strict=False).read(url.partition("#")[0], media_type, mode, language)
 
 
 async def load_inline(
@@ -64,6 +65,11 @@ async def load_inline(
     key = (markup, where, language, base)
     if grammar := cache.recall(key):
         return grammar  # type: ignore[no-any-return]
+    if INTENTS_TYPE in markup.partition(">")[0]:
+        examples = textwrap.dedent(parse_xml(markup.encode(), where.url).text or "")
+        return await _learned(
+            Resource(where.url, ("\n" * ((where.line or 1) - 1) + examples).encode()), language
+        )
     source = await cache.make(("source", key), len(markup), partial(_read_inline, *key))
     gathering = _Gathering(fetch, strict=False)
     await gathering.add("", source)
@@ -71,6 +77,12 @@ async def load_inline(
     if not gathering.fetched:
         cache.keep(key, len(markup), grammar)
     return grammar
+
+
+async def _learned(resource: Resource, language: str) -> Grammar:
+    from vxml_engine.grammar import intents
+
+    return await intents.load(resource, language)
 
 
 def _read_inline(markup: str, where: Location, language: str, base: str) -> Source:

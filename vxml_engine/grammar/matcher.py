@@ -11,13 +11,13 @@ from typing import Any, TypeAlias
 from vxml_engine.events import Event, Location
 from vxml_engine.grammar.base import Progress
 from vxml_engine.grammar.numerals import Words
-from vxml_engine.grammar.rules import Tag
+from vxml_engine.grammar.rules import RuleRef, Tag
 from vxml_engine.grammar.states import Call, Choice, CompiledRule, EnterLoop, Expect, Fork, Loop
 
 MAX_STEPS = 300_000
 
 Parse: TypeAlias = list[str | Tag | Call | None]
-"""A logical parse (SRGS appendix H), flat: tokens and tags, with a `Call` before each rule's and None after."""
+"""A logical parse (SRGS appendix H), flat: each rule's items lie between a `Call` and a None."""
 
 _PROGRESS = [Progress(value) for value in range(4)]
 
@@ -39,6 +39,8 @@ def parse(root: CompiledRule, words: Words) -> Parse | None:
             outer.append(trail[:2])
             trail = trail[2]
             backwards.append(None)
+            if len(backwards) > MAX_STEPS:
+                raise _too_much(root, f"has a parse of more than {MAX_STEPS:,} items")
     backwards.reverse()
     return backwards
 
@@ -57,7 +59,7 @@ def _search(root: CompiledRule, words: Words, look_beyond: bool) -> tuple[Any, b
     One function, as a call for each state would double its time. A thread of the search is:
       state, at  where it is in the grammar, and in the words
       frame      the rule call that it is in: (number, callers, {end position: trail})
-      counts     the repeats that it is in: (passes made, where this pass began, outer counts)
+      counts     the repeats that it is in: (passes made, where this pass began or -1, outer counts)
       trail      its parse so far: (), (earlier, items) or (earlier, call, the rule's trail)
     """
     size, found, extendable = len(words), None, False
@@ -111,10 +113,13 @@ def _search(root: CompiledRule, words: Words, look_beyond: bool) -> tuple[Any, b
                     state = state.next
                 else:
                     if passes >= state.least:
+                        if (key := (state, at, frame[0], (passes, counts))) in seen:
+                            break
+                        seen.add(key)
                         push((state.next, at, frame, counts, trail))
-                        if state.most is None:
+                        if state.most is None or state.most > size + state.least + 2:
                             passes = state.least or 1  # Higher counts are all alike.
-                    state, counts = state.body, (passes + 1, at, counts)
+                    state, counts = state.body, (passes + 1, at if state.may_be_empty else -1, counts)
             elif kind is EnterLoop:
                 state, counts = state.loop, (0, -1, counts)
             elif (key := (state, at, frame[0], counts)) in seen:
@@ -147,28 +152,29 @@ def _search(root: CompiledRule, words: Words, look_beyond: bool) -> tuple[Any, b
                 state = state.next
         if len(seen) + len(frames) + len(threads) > MAX_STEPS:
             break
-    cause = f"rule {root.rule.name} is too ambiguous: matching took more than {MAX_STEPS:,} steps"
-    raise Event("error.noresource", cause, Location(root.rule.header.url, root.rule.line))
+    raise _too_much(root, f"is too ambiguous: matching took more than {MAX_STEPS:,} steps")
+
+
+def _too_much(root: CompiledRule, cause: str) -> Event:
+    rule = root.rule
+    return Event("error.noresource", f"rule {rule.name} {cause}", Location(rule.header.url, rule.line))
 
 
 def notation(root: CompiledRule, found: Parse) -> str:
-    """The parse as SRGS appendix H writes it."""
+    """The parse as SRGS appendix H writes it, less the tags and references that the author did not write."""
     text = [f"${root.rule.name}["]
-    callers = [root.rule.header]
+    callers = [(root.rule.header, "]")]
     for item in found:
-        if item is None:
-            text.append("]")
-            callers.pop()
-            continue
-        if isinstance(item, Tag) and item.line is None:
-            continue
-        if not text[-1].endswith("["):
-            text.append(",")
-        if isinstance(item, Call):
-            header = callers[-1]
-            local = item.uri.startswith("#")
-            text.append(f"${item.uri[1:]}[" if local else f"$<{header.cite(item.uri)}>[")
-            callers.append(item.rule.rule.header)
-        else:
-            text.append(f"{{!{{{item.text}}}!}}" if isinstance(item, Tag) else f'"{item}"')
+        comma = "" if text[-1].endswith("[") else ","
+        match item:
+            case None:
+                text += callers.pop()[1]
+            case str():
+                text.append(f'{comma}"{item}"')
+            case Tag(line=int()):
+                text.append(f"{comma}{{!{{{item.text}}}!}}")
+            case Call(reference=RuleRef(uri, line)):
+                name = uri[1:] if uri.startswith("#") else f"<{callers[-1][0].cite(uri)}>"
+                text += [f"{comma}${name}["] if line else []
+                callers.append((item.rule.rule.header, "]" if line else ""))
     return "".join(text) + "]"

@@ -1,6 +1,6 @@
 """Rules as a finite-state network of spoken words, for a recogniser.
 
-Where an exact network would be infinite or huge, it accepts more than the grammar; the matcher has the last word.
+Where an exact network would be infinite or huge, it accepts more: the matcher has the last word.
 """
 
 from __future__ import annotations
@@ -26,6 +26,10 @@ def build_network(rules: list[LinkedRule], lexicons: tuple[str, ...]) -> WordNet
     if rules:
         builder.build()
     return WordNetwork(tuple(builder.arcs), 1, lexicons)
+
+
+def _untagged(node: Sequence) -> list[Expansion]:
+    return [item for item in node.items if not isinstance(item, Tag)]
 
 
 class _Builder:
@@ -55,7 +59,7 @@ class _Builder:
             case Alternatives(items, weights):
                 each = (self._branches(item, weights.get(place, 1.0)) for place, item in enumerate(items))
                 self._branch([branch for branches in each for branch in branches], start, end, chance)
-            case Sequence(items) if heard := [item for item in items if not isinstance(item, Tag)]:
+            case Sequence() if heard := _untagged(node):
                 for item in heard[:-1]:
                     self._connect(item, start, middle := self._state(), chance)
                     start, chance = middle, 1.0
@@ -69,9 +73,7 @@ class _Builder:
 
     def _branches(self, node: Expansion, weight: float) -> list[_Branch]:
         rest: Expansion = NULL
-        if isinstance(node, Sequence) and (
-            heard := [item for item in node.items if not isinstance(item, Tag)]
-        ):
+        if isinstance(node, Sequence) and (heard := _untagged(node)):
             node, rest = heard[0], Sequence(heard[1:]) if heard[1:] else NULL
         weight = max(weight, 1e-6)
         if not isinstance(node, str | Token):

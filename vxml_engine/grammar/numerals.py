@@ -25,7 +25,7 @@ def say_numeral(numeral: str, language: str) -> tuple[Words, ...]:
         ways = _ways(numeral.replace("−", "-"), language)
     except NotImplementedError:  # A language whose numbers we cannot spell keeps its figures.
         ways = [numeral]
-    return tuple(dict.fromkeys(tuple(re.split(r"[\s,-]+", way.strip("-").lower())) for way in ways))
+    return tuple(tuple(re.split(r"[\s,-]+", way.strip("-").lower())) for way in ways)
 
 
 def _ways(numeral: str, language: str) -> list[str]:
@@ -75,9 +75,9 @@ def _whole(figures: str, language: str) -> list[str]:
             ways.append("a" + ways[1].removeprefix("one"))
     digits = _digits(figures, language)
     oh = [digits.replace("zero", "oh")] if language == "en" and "0" in figures else []
-    if ways:
-        return ways + oh + [digits]
-    return [digits, *oh, *(_spell(figures, language) if len(figures) == 2 else [])]
+    if not ways:  # "05" may be a day or a month.
+        ways = [digits, *_spell(figures, language)[:1]] if len(figures) == 2 else [digits]
+    return [*dict.fromkeys(ways + oh), digits]
 
 
 def _pair(figures: str, round_word: str) -> str:

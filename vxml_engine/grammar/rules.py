@@ -33,6 +33,7 @@ class RuleRef:
     uri: str
     """`#name` for a rule of the same grammar."""
     line: int | None = None
+    """None for a reference that the author did not write."""
     media_type: str | None = None
 
 
@@ -107,8 +108,11 @@ class Header:
             return urljoin(self.declared_base, uri)
         return self.declared_base[: self.declared_base.rfind("/") + 1] + uri
 
-    def resolve(self, uri: str) -> str:
-        return uri if uri.startswith("builtin:") else urljoin(self.base, self.cite(uri))
+    def resolve(self, uri: str, line: int | None = None) -> str:
+        try:
+            return uri if uri.startswith("builtin:") else urljoin(self.base, self.cite(uri))
+        except ValueError as error:
+            raise self.fault(f"{uri} is not a URI: {error}", line) from None
 
 
 @dataclass(slots=True)
@@ -158,7 +162,11 @@ class Source:
     def externals(self) -> list[tuple[str, RuleRef]]:
         """Each reference to another document, with that document's URL."""
         references = (each for rule in self.rules.values() for each in rule.references if each.uri[0] != "#")
-        return [(self.header.resolve(each.uri.partition("#")[0]), each) for each in references]
+        return [(self.header.resolve(each.uri.partition("#")[0], each.line), each) for each in references]
+
+    def unused_name(self, stem: str) -> str:
+        name = f"{stem}{len(self.rules)}"
+        return self.unused_name(name) if name in self.rules else name
 
     def define(self, name: str, expansion: Expansion, public: bool = False, line: int | None = None) -> None:
         if name in SPECIAL_RULES:

@@ -27,7 +27,7 @@ class Expect:
     __slots__ = ("items", "next", "size", "words")
 
     def __init__(self, words: Words, items: tuple[str | Tag, ...], next: State) -> None:
-        if type(next) is Expect:
+        if type(next) is Expect and len(next.items) < _MAX_LEADS:
             words, items, next = words + next.words, items + next.items, next.next
         self.words: Words = words
         self.size = len(words)
@@ -74,11 +74,11 @@ class Fork:
 class Loop:
     """The end of each pass through a repeat, which keeps a count rather than being unrolled."""
 
-    __slots__ = ("body", "least", "most", "next")
+    __slots__ = ("body", "least", "may_be_empty", "most", "next")
     body: State
 
-    def __init__(self, least: int, most: int | None, next: State) -> None:
-        self.least, self.most, self.next = least, most, next
+    def __init__(self, least: int, most: int | None, may_be_empty: bool, next: State) -> None:
+        self.least, self.most, self.may_be_empty, self.next = least, most, may_be_empty, next
 
 
 class EnterLoop:
@@ -89,10 +89,10 @@ class EnterLoop:
 
 
 class Call:
-    __slots__ = ("next", "rule", "uri")
+    __slots__ = ("next", "reference", "rule")
 
-    def __init__(self, rule: CompiledRule, uri: str, next: State) -> None:
-        self.rule, self.uri, self.next = rule, uri, next
+    def __init__(self, rule: CompiledRule, reference: RuleRef, next: State) -> None:
+        self.rule, self.reference, self.next = rule, reference, next
 
 
 class Skip:
@@ -134,7 +134,7 @@ class CompiledRule:
             case Tag():
                 return Expect((), (node,), next)
             case RuleRef(uri):
-                return Call(self._siblings[self._targets[uri]], uri, next)
+                return Call(self._siblings[self._targets[uri]], node, next)
             case Sequence(items):
                 for item in reversed(items):
                     next = self.compile(item, next)
@@ -144,13 +144,13 @@ class CompiledRule:
             case Repeat(item, 0, 1):
                 return Fork(self.compile(item, next), next)
             case Repeat(item, least, most):
-                loop = Loop(least, most, next)
+                loop = Loop(least, most, not all(words for words, _ in self.leads(item)), next)
                 loop.body = self.compile(item, loop)
                 return EnterLoop(loop)
         return Skip(next)
 
     def _readings(self, text: str) -> list[Words]:
-        return readings(text, self._language) if self._language else [tuple(text.split())]
+        return readings(text, self._language) if self._language is not None else [tuple(text.split())]
 
     def leads(self, node: Expansion, depth: int = 0) -> Leads:
         if type(node) is str:
@@ -189,7 +189,7 @@ class CompiledRule:
             if not any(whole for _, whole in found):
                 break
             more = self.leads(item, depth)
-            if len(found) * len(more) > _MAX_LEADS:
+            if len(found) * len(more) > _MAX_LEADS or any(len(words) > _MAX_LEADS for words, _ in found):
                 return [(words, False) for words, _ in found]
             found = [
                 (words + rest, complete)

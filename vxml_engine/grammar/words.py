@@ -16,6 +16,8 @@ _SYMBOLS = {
 }
 _SYMBOL = re.compile(r"[&+%@]|(?<!\S)[*#](?!\S)")
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_LONG_NUMBER = re.compile(r"(?:\d[ ()-]{0,2}){7}")
+_CODE = re.compile(r"\b(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]+|[A-Z]{2,})\b")
 _KEY_NAME = re.compile(r"DTMF-|STAR|POUND|HASH|\s+")
 _KEY_NAMES = {"STAR": "*", "POUND": "#", "HASH": "#"}
 _KEYS = frozenset("0123456789*#ABCD")
@@ -46,7 +48,8 @@ def spoken(text: str, language: str) -> list[Words]:
     if len(parts) == 1:
         return [parts[0][0]]
     # People keep to one manner, so "202 555 0143" is read all in digits before any mixture is tried.
-    uniform = ([ways[min(manner, len(ways) - 1)] for ways in parts] for manner in (0, -1, 1, 2))
+    manners = (-1, 0, 1, 2) if _LONG_NUMBER.search(text) else (0, -1, 1, 2)
+    uniform = ([ways[min(manner, len(ways) - 1)] for ways in parts] for manner in manners)
     choices = islice(chain(uniform, product(*parts)), MAX_READINGS)
     return list(dict.fromkeys(tuple(chain.from_iterable(choice)) for choice in choices))
 
@@ -62,6 +65,11 @@ def readings(text: str, language: str) -> list[Words]:
     folded = (" ".join(words).casefold().replace("'", "") for words in spoken(text, language))
     # Chinese and Japanese are written without spaces, so each character counts as a word.
     return [tuple(_IDEOGRAPH.sub(r" \g<0> ", words).split()) for words in folded]
+
+
+def spell_codes(text: str) -> str:
+    """With a space after each character of what looks like a code, such as "IBM" or "b52"."""
+    return _CODE.sub(lambda code: " ".join(code[0]), text)
 
 
 def keys(text: str) -> Words | None:

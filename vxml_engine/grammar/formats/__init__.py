@@ -10,7 +10,7 @@ from vxml_engine.document.xml import parse_xml
 from vxml_engine.events import Event, Location
 from vxml_engine.fetch.resource import Resource
 from vxml_engine.grammar.formats.srgs_xml import read_element
-from vxml_engine.grammar.rules import Header, Source
+from vxml_engine.grammar.rules import MAX_NESTING, Header, Source
 from vxml_engine.grammar.tags.styles import SWI_FINISH
 
 MAX_BYTES = 16 * 1024 * 1024
@@ -51,7 +51,8 @@ def format_of_type(media_type: str | None, where: Location) -> str | None:
         return _TYPES.get(subtype)
     from difflib import get_close_matches
 
-    if close := get_close_matches(subtype, _TYPES, cutoff=0.75):
+    transposed = [known for known in _TYPES if sorted(known) == sorted(subtype)]
+    if close := transposed or get_close_matches(subtype, _TYPES, cutoff=0.75):
         return "regex" if _TYPES[close[0]] == "regex" else None
     raise Event("error.unsupported.format", f"grammars of type {media_type} are not supported", where)
 
@@ -109,7 +110,10 @@ def read_text(text: str, header: Header, hint: str | None, strict: bool, lines_b
 
 def _read_as(name: str, text: str, header: Header, strict: bool) -> Source:
     header = header.copy(format=name, mixed=not strict and "dtmf-" in text.lower())
-    source: Source = import_module(f"{__name__}.{_READERS.get(name, name)}").read(text, header, strict)
+    try:
+        source: Source = import_module(f"{__name__}.{_READERS.get(name, name)}").read(text, header, strict)
+    except RecursionError:
+        raise header.fault(f"the grammar nests more than {MAX_NESTING} deep", header.line) from None
     return source
 
 

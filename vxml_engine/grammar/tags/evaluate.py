@@ -1,8 +1,8 @@
 """From a parse to its semantic result (SISR 1.0 sections 5 and 6).
 
 Default assignment and constant tags are worked out here. Each rule application with real script goes to
-`runtime.js`, innermost first, as `[global script, text, steps]`. A step is a script's number, `[constant]`, or
-a reference: `[name, text, value]`, whose value is `[constant]` or the number of an earlier application.
+`runtime.js`, innermost first, as `[global script, text, steps]`. A step is a script's number, `[constant]`,
+or a reference: `[name, text, value]`, whose value is `[constant]` or the number of an earlier application.
 """
 
 from __future__ import annotations
@@ -81,7 +81,7 @@ def check_syntax(script: str, place: Place) -> None:
 
 
 class _Realm:
-    """A script engine with the tags that it has compiled. A shared one is frozen, so no match leaves a trace."""
+    """A script engine with the tags that it has compiled. A shared one is frozen: no match leaves a trace."""
 
     def __init__(self, shared: bool) -> None:
         from vxml_engine.script.engine import Engine

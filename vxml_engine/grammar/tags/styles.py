@@ -14,13 +14,17 @@ SCRIPT = "semantics/1.0"
 LITERALS = "semantics/1.0-literals"
 SWI_FINISH = Tag(
     "out = rules.latest();"
-    ' if (out && typeof out == "object" && Object.keys(out).every(function (key) { return /^SWI_/.test(key); }))'
+    ' if (out && typeof out == "object"'
+    " && Object.keys(out).every(function (key) { return /^SWI_/.test(key); }))"
     " out = out.SWI_meaning === undefined ? meta.latest().text : out.SWI_meaning;"
 )
 
 _CONSTANT = re.compile(
-    r"""out\s*=\s*(?:'([^'\\\n]*)'|("[^"\\\n\t]*"|true|false|-?(?:0|[1-9]\d{0,14})))[\s;]*"""
+    r"""out\s*=\s*(?:'([^'\\\n]*)'
+    |("(?:[^"\\\0-\x1f]|\\["\\nrt]|\\u[0-9a-f]{4})*"|true|false|-?(?:0|[1-9]\d{0,14})))[\s;]*""",
+    re.VERBOSE | re.ASCII,
 )
+_NUANCE_SLOT = re.compile(rf"\s*<(\w+)\s+(?:({STRING}|-?[1-9]\d*|0)|([\w.-]+))\s*>")
 _CODE = re.compile(r"=|\+\+|[\w\]]\(|\b(?:var|if|for|function|throw|delete)\b.*[;(]|^/[/*]|^var ", re.DOTALL)
 _QUOTED = re.compile(rf"({STRING})\s*;?")
 _VALUES = re.compile(rf"{STRING}|\b\d+\b")
@@ -66,6 +70,9 @@ class RuleScripts:
             return text
         if self._format == LITERALS:
             return f"out = {text};" if _QUOTED.fullmatch(text) else _assignment(_unescape(text))
+        if self._format != SCRIPT and text.startswith("<") and not _NUANCE_SLOT.sub("", text):
+            slots = _NUANCE_SLOT.findall(text)
+            return " ".join(f"out.{slot} = {value or json.dumps(word)};" for slot, value, word in slots)
         if self._format != SCRIPT and text and is_literal(text) and not self._reads_a_rule(text):
             quoted = _QUOTED.fullmatch(text)
             return f"out = {quoted[1]};" if quoted else _assignment(text.removesuffix(";"))
