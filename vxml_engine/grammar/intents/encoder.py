@@ -20,17 +20,17 @@ FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 
 
 class Encoder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, home: Path) -> None:
         import onnxruntime
         import tokenizers
 
-        tokenizer = tokenizers.Tokenizer.from_file(str(folder / FILES[0]))
+        tokenizer = tokenizers.Tokenizer.from_file(str(home / FILES[0]))
         tokenizer.padding = None
         self._tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(folder / FILES[1], options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(home / FILES[1], options, ["CPUExecutionProvider"])
 
     def __call__(self, text: str) -> Floats:
         # One sentence a run: quantisation scales by the batch, so a batch would train on other vectors.
@@ -50,18 +50,18 @@ def download() -> None:
     from huggingface_hub import hf_hub_download
 
     for name in FILES:
-        hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=_folder())
+        hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder())
 
 
 def present() -> bool:
-    return all((_folder() / name).is_file() for name in FILES)
+    return all((folder() / name).is_file() for name in FILES)
 
 
 def installed() -> Encoder:
-    return _open(_folder())
+    return _open(folder())
 
 
-def _folder() -> Path:
+def folder() -> Path:
     return Path(store.embeddings() or store.folder() / REVISION)
 
 

@@ -16,7 +16,7 @@ from vxml_engine.grammar.base import Meaning
 from vxml_engine.grammar.intents import calibration, encoder
 from vxml_engine.grammar.intents.classifier import Classifier
 from vxml_engine.grammar.intents.slots import Lexicon, Tagger
-from vxml_engine.grammar.intents.words import words
+from vxml_engine.grammar.intents.words import unfinished, words
 
 _SURE = 0.99
 """Below 1, so that an exact match of a rule grammar always beats a learned one."""
@@ -62,6 +62,8 @@ class Model:
         chances = calibration.probabilities(self._classifier.weigh(sentence), self._weights)
         if (taught := self._taught.get(sentence)) is not None:  # The author has said what this one means.
             chances = (1 - _SURE) * chances + _SURE * (np.arange(len(chances)) == taught)
+        elif unfinished(sentence):
+            chances *= 0.2
         best, *others = np.argsort(-chances)[:count].tolist()
         return [
             Meaning(

@@ -10,6 +10,13 @@ MAX_WORDS = 100
 
 _WORD = re.compile(r"""(?:[^\s,;!?¿¡()\[\]{}"“”«»…—。、]|(?<=\d),(?=\d))+""")
 _HESITATION = re.compile(r"u+[hm]+|e+r+m+|h+m+|e+h+m*|a+h+|<unk>")
+_OPENING = "i|i'd|i'm|we|want|need|like|to|a|an|the|my|and|of|for|about"
+_UNFINISHED = re.compile(rf"(?:(?:{_OPENING}|would|can|could|you|have|is|it|so|well|hi) )*(?:{_OPENING})")
+
+
+def unfinished(sentence: str) -> bool:
+    """Such as "I want to": it shares much with many examples, and says nothing."""
+    return bool(_UNFINISHED.fullmatch(sentence))
 
 
 def words(text: str) -> list[str]:

@@ -10,8 +10,8 @@ from vxml_engine.grammar.base import WordNetwork
 # here so that "not Boston" is not heard as "uh, Boston".
 _HESITATIONS = {"en": "uh|um", "es": "eh|este"}
 _BEFORE = {
-    "en": "uh|um|well|okay|yeah|maybe|i think|i guess|let's see|it's|i said|i want|i need|i'd like|to|to go to|the"
-    "|no|not|i don't want|anything but",
+    "en": "uh|um|well|okay|yeah|maybe|i think|i guess|let's see|it's|i said|i want|i need|i'd like"
+    "|to|to go to|the|no|not|i don't want|anything but",
     "es": "eh|este|pues|bueno|creo que|quiero|necesito|a|de|ir a|no|no quiero|menos",
 }
 _AFTER = {

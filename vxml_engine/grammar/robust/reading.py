@@ -123,7 +123,7 @@ def _outside(phrases: list[Phrase], count: int) -> list[int]:
 
 
 def _not_negated(terms: list[Term], phrases: list[Phrase], loose: dict[int, Role | None]) -> list[Phrase]:
-    """A negation reaches to the next phrase, and on to later ones until the caller turns to what is wanted."""
+    """A negation reaches to the next phrase, and to later ones until the caller turns to what is wanted."""
     meant, negated, end = [], False, 0
     for phrase in phrases:
         gap = [loose[at] for at in range(end, phrase.start)]

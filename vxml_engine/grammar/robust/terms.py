@@ -26,41 +26,42 @@ class Role(Enum):
 
 _TERMS = {
     "en": {
-        Role.FILLER: "uh uhh um umm er erm ah eh oh hm hmm mm unk well like so okay ok please thanks thank_you "
-        "you_know i_guess i_think i_suppose i_believe maybe perhaps probably just lets_see let_me_see "
-        "let_me_think hi hello hey yeah yes alright then really why_not if_possible kind_of",
-        Role.CARRIER: "i id im ill we wed me my our you your it its is be am are was that thats this the a an "
-        "to from for in on at of with about would will could can do want wanna need get go going gonna have "
-        "take give make lets say speak talk call try fly flying looking some there fine good",
-        Role.NEGATOR: "not never neither nor none nothing nobody nowhere without except excluding avoid hardly "
-        "dont doesnt didnt wont wouldnt cant cannot couldnt shouldnt mustnt isnt arent wasnt werent aint havent "
-        "hasnt hadnt instead_of rather_than other_than apart_from besides "
-        "unless forget skip hate no_longer no_more no_way",
+        Role.FILLER: """uh uhh um umm er erm ah eh oh hm hmm mm unk well like so okay ok please thanks
+            thank_you you_know i_guess i_think i_suppose i_believe maybe perhaps probably just lets_see
+            let_me_see let_me_think hi hello hey yeah yes alright then really why_not if_possible kind_of""",
+        Role.CARRIER: """i id im ill we wed me my our you your it its is be am are was that thats this the a
+            an to from for in on at of with about would will could can do want wanna need get go going gonna
+            have take give make lets say speak talk call try fly flying looking some there fine good""",
+        Role.NEGATOR: """not never neither nor none nothing nobody nowhere without except excluding avoid
+            hardly dont doesnt didnt wont wouldnt cant cannot couldnt shouldnt mustnt isnt arent wasnt werent
+            aint havent hasnt hadnt instead_of rather_than other_than apart_from besides unless forget skip
+            hate no_longer no_more no_way""",
         Role.NO: "no nope nah",
         Role.RETRACTION: "no_wait wait_no wait scratch_that cancel_that never_mind correction oops or_rather",
         Role.EDIT: "sorry actually i_mean i_meant make_that make_it excuse_me",
         Role.DOUBT: "i_dont_know not_sure dunno",
         Role.CONTRAST: "but i_said i_want i_need id_like id_prefer",
         Role.OR: "or",
-        Role.NUMBER: "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-        "fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
-        "hundred thousand million point half minus double triple",
+        Role.NUMBER: """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+            fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety
+            hundred thousand million point half minus double triple""",
     },
     "es": {
-        Role.FILLER: "eh ehh em ehm mm mmm ah unk este pues bueno vale o_sea a_ver por_favor gracias creo "
-        "creo_que supongo quizas quiza tal_vez hola mire oiga entonces si por_que_no",
-        Role.CARRIER: "yo me mi a al de del el la los las un una en para por con que es seria quiero quisiera "
-        "necesito gustaria voy ir viajar hablar deme prefiero",
-        Role.NEGATOR: "ni nunca jamas nada nadie ningun ninguno ninguna tampoco sin excepto salvo menos "
-        "en_vez_de en_vez_del en_lugar_de en_lugar_del ya_no evitar",
+        Role.FILLER: """eh ehh em ehm mm mmm ah unk este pues bueno vale o_sea a_ver por_favor gracias creo
+            creo_que supongo quizas quiza tal_vez hola mire oiga entonces si por_que_no""",
+        Role.CARRIER: """yo me mi a al de del el la los las un una en para por con que es seria quiero
+            quisiera necesito gustaria voy ir viajar hablar deme prefiero""",
+        Role.NEGATOR: """ni nunca jamas nada nadie ningun ninguno ninguna tampoco sin excepto salvo menos
+            en_vez_de en_vez_del en_lugar_de en_lugar_del ya_no evitar""",
         Role.NO: "no",
         Role.RETRACTION: "no_espera no_espere espera espere mejor_dicho me_equivoque",
         Role.EDIT: "perdon perdone disculpe digo quiero_decir mejor mas_bien",
         Role.DOUBT: "no_se no_estoy_seguro no_estoy_segura",
         Role.CONTRAST: "sino pero dije",
         Role.OR: "o",
-        Role.NUMBER: "cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce quince "
-        "veinte treinta cuarenta cincuenta sesenta setenta ochenta noventa cien ciento mil millon punto",
+        Role.NUMBER: """cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce
+            quince veinte treinta cuarenta cincuenta sesenta setenta ochenta noventa cien ciento mil millon
+            punto""",
     },
 }
 _LONGEST_TERM = 3
