@@ -41,15 +41,27 @@ def load_config(
     for name, text in environment.items():
         keys = name.removeprefix(PREFIX).lower().split("__")
         if name.startswith(PREFIX) and text and (len(keys) > 1 or keys[0] in Config.model_fields):
-            value = _parse(f"value = {text}", name)["value"] if text[0] in "[{" and text[-1] in "]}" else text
+            value = _parse(f"value = {text}", name)["value"] if _is_toml(keys, text) else text
             for key in reversed(keys):
                 value = {key: value}
             table = merge(table, value)
     try:
         return Config.model_validate(merge(table, options or {}))
     except ValidationError as invalid:
-        faults = "\n  ".join(map(_explain, invalid.errors()))
-        raise ConfigError(f"{path or 'the configuration'}: {faults}") from None
+        faults = [f"{_source(each, path, environment)}: {_explain(each)}" for each in invalid.errors()]
+        raise ConfigError("\n".join(faults)) from None
+
+
+def _is_toml(keys: list[str], text: str) -> bool:
+    """A list or a table is written as in the file. A secret is text, whatever it looks like."""
+    secret = keys[-1].endswith(("token", "password")) or keys[-2:-1] == ["users"]
+    return not secret and text[0] + text[-1] in ("[]", "{}")
+
+
+def _source(error: ErrorDetails, path: str | Path | None, environment: Mapping[str, str]) -> str:
+    variable = PREFIX + "__".join(map(str, error["loc"])).upper()
+    named = (name for name in environment if f"{name}__".startswith(f"{variable}__"))
+    return next(named, str(path or "the configuration"))
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -28,8 +28,17 @@ def _port_range(ports: tuple[int, int]) -> tuple[int, int]:
     return ports
 
 
-def _as_written(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool | int | float) else value
+def _as_written(table: Any, prefix: str = "") -> Any:
+    """Properties are text, and TOML reads a name with dots as tables within tables."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        if isinstance(value, dict):
+            flat |= _as_written(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = str(value).lower() if isinstance(value, int | float) else value
+    return flat
 
 
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -63,7 +72,7 @@ class AppSettings(Section):
 
     allow_hosts: Texts = ()
     allow_transfers: Texts = ()
-    properties: dict[str, Annotated[str, BeforeValidator(_as_written)]] = Field(default={})
+    properties: Annotated[dict[str, str], BeforeValidator(_as_written)] = Field(default={})
     session: dict[str, JsonValue] = Field(default={})
     rewrites: dict[str, str] = Field(default={})
     safe_fields: Texts = ()
