@@ -6,18 +6,22 @@ import signal
 import socket
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from tests.support.audio_call import audio, pitch
 from tests.support.capture import write_capture
 from tests.support.needs import VXML, absent, program, shared
 from tests.support.served import Served, until, write_app
 from vxml_engine.interpreter.prompts import Audio
 from vxml_engine.media import files
+from vxml_engine.media.tones import tone
 from vxml_engine.sip.caller import Caller
+from vxml_engine.speech.pcm import to_frames
 
 TARGET = "session.connection.protocol.sip.headers['x-target']"
 APPS = {
@@ -29,6 +33,8 @@ APPS = {
         <grammar type="application/x-gsl">[airline hotel]</grammar>
         <catch event="error.noresource">Again?</catch><filled><exit namelist="word"/></filled>
         </field></form>""",
+    "message": """<form><record name="message" beep="true"><audio src="greeting.wav"/></record>
+        <block><audio expr="message"/><audio src="greeting.wav"/></block></form>""",
     "broken": "<form>\n<block></form>",
     "agent": f"""<form><transfer name="t" type="bridge" destexpr="{TARGET}">
         <filled><exit namelist="t"/></filled></transfer></form>""",
@@ -44,6 +50,7 @@ APPS = {
 def serve(folder, *arguments, **environment):
     for name, body in APPS.items():
         write_app(folder / "apps", name, body)
+    (folder / "apps" / "message" / "greeting.wav").write_bytes(audio(0.5, 400).data)
     return Served(folder, folder / "apps", "--workers", "1", *arguments, env=os.environ | environment)
 
 
@@ -94,6 +101,16 @@ async def test_a_keyed_number_reaches_the_app_and_no_log_or_record(server):
     assert {"heard", "logged", "call ended"} <= {line["message"] for line in lines}
     for path in [server.log_file, *server.data.glob("records.db*")]:
         assert b"73915528" not in path.read_bytes()
+
+
+async def test_a_file_plays_and_a_message_is_recorded_and_played_back(server):
+    async with Caller(server.uri("message")) as caller:
+        await caller.listen()
+        await caller.play(tone(1, 600))
+        await caller.press("#")
+        assert await caller.until_hang_up()
+    heard = Counter(map(pitch, to_frames(bytes(caller.heard))))
+    assert [heard[400], heard[1000], heard[600]] == pytest.approx([50, 12, 50], abs=8)
 
 
 async def test_a_bridge_carries_sound_and_keys_to_another_call(server):

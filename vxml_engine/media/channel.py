@@ -26,7 +26,7 @@ from vxml_engine.media.bridge import Bridge
 from vxml_engine.media.collector import Collector
 from vxml_engine.media.playback import Playback
 from vxml_engine.media.recording import Recorder, beep
-from vxml_engine.media.sounds import SoundFiles
+from vxml_engine.media.sounds import Borrow, SoundFiles
 from vxml_engine.media.stream import Stream
 from vxml_engine.speech.client import Line as SpeechLine
 
@@ -47,6 +47,8 @@ class AudioChannel:
     def __init__(self, stream: Stream, line: Line, speech: SpeechLine, sound_files: SoundFiles) -> None:
         self.bridge: Bridge | None = None
         """During a transfer: where signalling attaches the second leg."""
+        self.borrow: Borrow | None = None
+        """Gets the file of a `Loan`, where the dialog is in another process."""
         self.speech = speech
         self._stream, self._line, self._files = stream, line, sound_files
         self._loop = asyncio.get_running_loop()
@@ -191,7 +193,7 @@ class AudioChannel:
 
     async def _sounds(self, segment: Speech | Audio) -> AsyncIterator[bytes]:
         if isinstance(segment, Audio):
-            yield await self._files.pcm(segment)
+            yield await self._files.pcm(segment, self.borrow)
         else:
             async for pcm in self.speech.synthesize(segment):
                 yield pcm

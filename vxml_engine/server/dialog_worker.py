@@ -6,7 +6,8 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar
+from dataclasses import replace
+from typing import Any, Protocol, TypeVar, cast
 
 from vxml_engine.events import Event
 from vxml_engine.fetch.http import close_connections
@@ -27,7 +28,7 @@ from vxml_engine.interpreter.settings import App
 from vxml_engine.interpreter.static_prompts import static_prompts
 from vxml_engine.interpreter.trace import Entered, TraceEvent
 from vxml_engine.media.channel import AudioChannel
-from vxml_engine.media.files import is_playable
+from vxml_engine.media.loans import Lender
 from vxml_engine.server.media_worker import MediaWorker
 from vxml_engine.speech.settings import SpeechSettings
 from vxml_engine.workers.address import Address, Client
@@ -52,7 +53,7 @@ class DialogWorker:
     def run(
         self, owner: Remote, call: str, media: int, app: App, connection: Connection, speech: SpeechSettings
     ) -> Dialog:
-        channel = self._media[media].service.open(MediaWorker.attach, None, call, speech)
+        channel = self._media[media].service.open(MediaWorker.attach, Lender(), call, speech)
         return Dialog(owner, channel, call, app, connection)
 
     async def static_prompts(self, app: App) -> list[Speech]:
@@ -70,6 +71,7 @@ class Dialog:
 
     def __init__(self, owner: Remote, channel: Remote, call: str, app: App, connection: Connection) -> None:
         self._owner, self._channel = owner, channel
+        self._lender = cast(Lender, channel.local)
         self._connected = asyncio.Event()
         self._entered = False
         self._language = "en-US"
@@ -82,20 +84,23 @@ class Dialog:
         self._connected.set()
 
     async def can_play(self, audio: Audio) -> bool:
-        return is_playable(audio)
+        return self._lender.can_play(audio)
 
     async def play(self, prompts: tuple[Prompt, ...]) -> None:
         if self._entered:
-            await self._ask(AudioChannel.play, prompts)
+            await self._ask(AudioChannel.play, self._lender.prompts(prompts))
 
     async def collect(self, prompts: tuple[Prompt, ...], listening: Listening) -> Input:
         self._language = listening.language
-        return await self._ask(AudioChannel.collect, prompts, listening)
+        return await self._ask(AudioChannel.collect, self._lender.prompts(prompts), listening)
 
     async def record(self, prompts: tuple[Prompt, ...], request: Record) -> Recorded:
-        return await self._ask(AudioChannel.record, prompts, request)
+        return await self._ask(AudioChannel.record, self._lender.prompts(prompts), request)
 
     async def transfer(self, prompts: tuple[Prompt, ...], request: Transfer) -> Transferred:
+        prompts = self._lender.prompts(prompts)
+        if request.transferaudio:
+            request = replace(request, transferaudio=self._lender.audio(request.transferaudio))
         return await self._ask(AudioChannel.transfer, prompts, request)
 
     async def hang_up(self, values: dict[str, Any]) -> None:

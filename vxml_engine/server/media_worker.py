@@ -13,6 +13,7 @@ from vxml_engine.interpreter.prompts import Prompt, Speech
 from vxml_engine.media.channel import AudioChannel
 from vxml_engine.media.clock import Clock
 from vxml_engine.media.codecs import make_codec
+from vxml_engine.media.loans import Lender
 from vxml_engine.media.parameters import RtpParameters
 from vxml_engine.media.sounds import SoundFiles
 from vxml_engine.media.udp import Ports, UdpStream
@@ -63,7 +64,7 @@ class MediaWorker:
     def attach(self, dialog: Remote, call: str, speech: SpeechSettings) -> AudioChannel:
         if not (channel := self.channels.get(call)):
             raise Event(HANGUP)
-        channel.speech = self.speech.line(speech)
+        channel.speech, channel.borrow = self.speech.line(speech), partial(dialog.call, Lender.file)
         return channel
 
     async def warm_up(self, speech: SpeechSettings) -> None:
