@@ -73,6 +73,17 @@ async def test_a_flood_stays_within_the_rate_and_spares_other_calls(serve, phone
     assert len(endpoint.dialogs) == 2
 
 
+async def test_calls_that_are_never_acknowledged_cannot_fill_the_server(serve, phone, agent, calls):
+    endpoint = (await serve(limits={"pending_per_peer": 5})).endpoint
+    for peer in (phone, agent):
+        for _ in range(20):
+            peer.new_call()
+            await agent.call() if peer is agent else phone.send("INVITE", body=sdp())
+    assert len(calls) == 25
+    await asyncio.sleep(40)
+    assert not endpoint.access.pending
+
+
 async def test_a_flood_inside_a_call_is_limited_too(serve, phone):
     endpoint = (await serve()).endpoint
     await phone.call()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from ipaddress import ip_address
 
@@ -46,6 +47,8 @@ class Access:
     def __init__(self, settings: SipSettings, clock: Clock) -> None:
         self.trunk_hosts: dict[str, set[str]] = {}
         """The addresses of each trunk, as last resolved."""
+        self.pending: Counter[str] = Counter()
+        """How many INVITEs from each address await our final response, or the ACK of it."""
         self._settings = settings
         self._clock = clock
         self._rates: LRUCache[str, Rate] = LRUCache(10_000)
@@ -63,6 +66,8 @@ class Access:
         if host not in self._rates:
             self._rates[host] = Rate(self._settings.limits.invites_per_second, self._clock)
         self._rates[host].check()
+        if self.pending[host] >= self._settings.limits.pending_per_peer:
+            raise Refusal(503, "too many calls are being set up", ("Retry-After", "1"))
         if self._trusts(host):
             return
         match self._authenticator.verify(invite, host):
@@ -70,6 +75,17 @@ class Access:
                 raise Refusal(403, "wrong user name or password")
             case "absent" | "stale" as verdict:
                 raise Refusal(401, "", self._authenticator.challenge(host, stale=verdict == "stale"))
+
+    def count_pending(self, host: str) -> Callable[[], None]:
+        """Gives what takes the call off the count again."""
+
+        def settle() -> None:
+            self.pending[host] -= 1
+            if not self.pending[host]:
+                del self.pending[host]
+
+        self.pending[host] += 1
+        return settle
 
     def _trusts(self, host: str) -> bool:
         if any(host in hosts for hosts in self.trunk_hosts.values()):

@@ -40,7 +40,9 @@ class Invitation:
                 self.media.receive_offer(offer)
         except ValueError as error:
             raise Refusal(488, str(error)) from None
-        endpoint.adopt(incoming).on_cancel = self._cancelled
+        transaction = endpoint.adopt(incoming)
+        transaction.on_cancel = self._cancelled
+        transaction.on_settled = endpoint.access.count_pending(self.flow.remote[0])
         incoming.respond(100)
         self._ringing = endpoint.loop.call_later(RINGING_AFTER, self._ring)
 

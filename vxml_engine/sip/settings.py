@@ -105,6 +105,8 @@ class Fallback(Section):
 class Limits(Section):
     invites_per_second: int = Field(default=500, ge=1)
     """New calls from one address."""
+    pending_per_peer: int = Field(default=500, ge=1)
+    """Its calls that have not been acknowledged yet."""
     connections_per_peer: int = Field(default=64, ge=1)
     connections: int = Field(default=512, ge=1)
     idle_seconds: float = Field(default=120, gt=0)

@@ -21,7 +21,8 @@ _SHOWN = re.compile(
     re.I,
 )
 _IN_URIS = re.compile(
-    r"([;?&](?:aai|ccxml|postbody|postd|user-to-user)=)[^;>\s]*|(;voicexml=[^;>\s?]*?(?:%3f|\?))[^;>\s]*"
+    r"(;(?:aai|ccxml|postbody|postd)=|[?&](?!replaces=|reason=)[\w.-]++=)[^;>\s]*"
+    r"|(;voicexml=[^;>\s?]*?(?:%3f|\?))[^;>\s]*"
     r"|(sips?:[^:@>\s]*+:)[^@>\s/;]*+(?=@)",
     re.I,
 )

@@ -127,6 +127,12 @@ class ClientTransaction(Transaction):
 class ServerTransaction(Transaction):
     on_cancel: Callable[[], None] | None = None
     on_no_ack: Callable[[], None] | None = None
+    on_settled: Callable[[], None] | None = None
+    """Called once, when the ACK has come or never will."""
+
+    def terminate(self) -> None:
+        super().terminate()
+        self._settle()
 
     def respond(self, response: Response, invite: bool) -> None:
         if self.state not in (State.TRYING, State.PROCEEDING):
@@ -160,7 +166,15 @@ class ServerTransaction(Transaction):
                 self._linger(State.CONFIRMED, T4)  # Timer I.
             case State.ACCEPTED:
                 self._enter(State.CONFIRMED, TIMEOUT)  # A late copy of the INVITE must start no new call.
+            case _:
+                return
         self._data, self.on_no_ack = b"", None
+        self._settle()
+
+    def _settle(self) -> None:
+        if settled := self.on_settled:
+            self.on_settled = None
+            settled()
 
     def _time_out(self) -> None:
         self.terminate()

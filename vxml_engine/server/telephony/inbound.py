@@ -87,6 +87,7 @@ class InboundCall:
         connection = session_variables.inbound(
             self._line.call.id, invitation.request, invitation.media.parameters
         )
+        self._line.call.connection = connection  # For a fallback transfer, should no app load.
         for name in [self._name, fallback] if fallback and not self._chosen else [self._name]:
             if not (app := self._chosen or self._apps.get(name)):
                 log.error("the SIP settings name the app %r, which is not being served", name)

@@ -14,7 +14,6 @@ from vxml_engine.interpreter.channel import Transfer, TransferOutcome
 from vxml_engine.server.streams import Full
 from vxml_engine.server.telephony.destinations import way_to
 from vxml_engine.sip.endpoint import CALL_HEADER, Endpoint
-from vxml_engine.sip.headers import Address
 from vxml_engine.sip.outgoing import OutgoingCall, Refused
 from vxml_engine.sip.refer import Referral, replaces, with_headers
 from vxml_engine.sip.session import Session
@@ -47,35 +46,42 @@ _ERRORS = {
 
 
 class Transferring:
-    """One transfer of the caller in `session`, to a `uri` that is allowed."""
+    """One transfer, to a `uri` that is allowed. A caller with no SIP `session` can only be bridged."""
 
-    def __init__(self, endpoint: Endpoint, call: Call, session: Session, uri: Uri, request: Transfer) -> None:
+    def __init__(
+        self, endpoint: Endpoint, call: Call, session: Session | None, uri: Uri, request: Transfer
+    ) -> None:
         self._endpoint = endpoint
         self._call = call
         self._session = session
         self._request = request
         self._destination = way_to(uri, endpoint.settings.trunks.values())
         self._target = with_aai(self._destination.uri if self._destination else uri, request.aai)
-        first = session.first
-        self._caller = first.recipient.uri if session.outgoing else first.sender.uri
         self._fields = self._context()
 
     async def run(self) -> TransferOutcome:
-        kinds = {"blind": self._blind, "bridge": self._bridge, "consultation": self._consultation}
         try:
-            return await kinds[self._request.type]()
+            match self._request.type, self._session:
+                case "bridge", _:
+                    return await self._bridge()
+                case "blind", Session() as session:
+                    return await self._blind(session)
+                case "consultation", Session() as session:
+                    return await self._consultation(session)
+                case kind, _:
+                    raise Event(f"error.unsupported.transfer.{kind}", "this caller is not on a SIP call")
         except Refused as refusal:
             return self._failure(refusal.status)
         except TimeoutError:
             return "noanswer"
 
-    async def _blind(self) -> TransferOutcome:
-        referral = Referral(self._session)
+    async def _blind(self, session: Session) -> TransferOutcome:
+        referral = Referral(session)
         target = self._target if self._target.scheme == "tel" else with_headers(self._target, self._fields)
         status = await referral.send(target, [(CALL_HEADER, self._call.id), *self._fields])
         if not status or status >= 300:
             return self._failure(status)
-        self._session.delay_bye(referral.outcome(NOTIFY_SECONDS))
+        session.delay_bye(referral.outcome(NOTIFY_SECONDS))
         return "transferred"
 
     async def _bridge(self) -> TransferOutcome:
@@ -84,9 +90,9 @@ class Transferring:
                 "far_end_disconnect" if await asyncio.shield(leg.ended) == "hangup" else "network_disconnect"
             )
 
-    async def _consultation(self) -> TransferOutcome:
+    async def _consultation(self, session: Session) -> TransferOutcome:
         async with self._second_leg() as leg:
-            referral = Referral(self._session)
+            referral = Referral(session)
             # The address that we dialled, never the far end's Contact, which it could set to any number.
             status = await referral.send(with_headers(self._target, [replaces(leg)]))
             if not status or status >= 300:
@@ -95,7 +101,7 @@ class Transferring:
                     f"the caller's side answered REFER with {status}",
                 )
             outcome = await referral.outcome(TIMEOUT)
-            gone = outcome is None and self._session.ended.done() and leg.ended.done()
+            gone = outcome is None and session.ended.done() and leg.ended.done()
             return "transferred" if gone or (outcome and outcome < 300) else "unknown"
 
     @asynccontextmanager
@@ -106,7 +112,9 @@ class Transferring:
             destination, uri=self._target, fields=[(CALL_HEADER, self._call.id), *self._fields]
         )
         with suppress(ValueError):
-            destination = replace(destination, caller=destination.caller or str(Uri.parse(self._caller)))
+            destination = replace(
+                destination, caller=destination.caller or str(Uri.parse(self._call.connection.remote_uri))
+            )
         deadline = asyncio.get_running_loop().time() + self._request.connecttimeout
         try:
             async with asyncio.timeout_at(deadline):
@@ -140,16 +148,18 @@ class Transferring:
 
     def _context(self) -> list[tuple[str, str]]:
         """The headers that tell an agent about the call. Their names come from the operator alone."""
-        settings, first = self._endpoint.settings, self._session.first
-        dialled = Address.parse(self._session.dialog.local).uri
-        known = {"call": self._call.id, "caller": _number(self._caller), "dialled": _number(dialled)}
+        settings, connection = self._endpoint.settings, self._call.connection
+        received = connection.details.get("headers", {})
+        known = {
+            "call": self._call.id,
+            "caller": _number(connection.remote_uri),
+            "dialled": _number(connection.local_uri),
+        }
         fields = {
             name: re.sub(r"\{(call|caller|dialled)\}", lambda found: known[found[1]], value)
             for name, value in settings.transfer_headers.items()
         }
-        fields |= {
-            name: ", ".join(v) for name in settings.forward_headers if (v := first.headers.get(name.lower()))
-        }
+        fields |= {name: value for name in settings.forward_headers if (value := received.get(name.lower()))}
         if own := user_to_user(self._request.aai):
             fields = {name: value for name, value in fields.items() if name.lower() != "user-to-user"}
         return [*fields.items(), *own]

@@ -1,0 +1,99 @@
+"""What calls to a real `vxml serve` need around them: ports, other programs, and a web server."""
+
+import os
+import queue
+import socket
+import subprocess
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+PATIENCE = 45
+
+
+def document(body):
+    return f'<vxml version="2.1" xmlns="http://www.w3.org/2001/vxml">{body}</vxml>'
+
+
+def free_port(span=1):
+    """The first of `span` ports that are free for UDP and TCP, from below the range that port 0 draws on."""
+    while True:
+        port = 10000 + 2 * (int.from_bytes(os.urandom(2)) % 3000)
+        try:
+            with ExitStack() as stack:
+                for kind in (socket.SOCK_DGRAM, socket.SOCK_STREAM):
+                    for each in range(port, port + span):
+                        stack.enter_context(socket.socket(type=kind)).bind(("127.0.0.1", each))
+            return port
+        except OSError:
+            continue
+
+
+def eventually(find, explain=lambda: "it did not happen"):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := find()):
+        assert time.monotonic() < deadline, explain()
+        time.sleep(0.02)
+    return found
+
+
+@contextmanager
+def running(command, log, **options):
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options
+        )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(15)
+        finally:
+            process.kill()
+
+
+def logged(server, **wanted):
+    """The entries of a `Served`'s log that have these values, once there are any."""
+    return eventually(
+        lambda: [entry for entry in server.log() if wanted.items() <= entry.items()],
+        lambda: server.log_file.read_text()[-4000:],
+    )
+
+
+@contextmanager
+def web_server(pages):
+    """Serves `pages`, each a text or a function that gives one. `requests` gets each (path, fields)."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            url = urlsplit(self.path)
+            posted = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server.requests.put((url.path, dict(parse_qsl(url.query or posted.decode("latin-1")))))
+            page = pages.get(url.path, "")
+            body = (page() if callable(page) else page).encode()
+            self.send_response(200 if body else 404)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    def next_request(path):
+        while (request := server.requests.get(timeout=PATIENCE))[0] != path:
+            continue
+        return request[1]
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.next_request = queue.Queue(), next_request
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
