@@ -55,13 +55,8 @@ class Resource:
         from w3lib.encoding import html_to_unicode
 
         charset = self.charset or declared
-        return html_to_unicode(charset and f"charset={charset}", self.body, auto_detect_fun=_utf8_or_latin1)[
-            1
-        ]
-
-
-def _utf8_or_latin1(body: bytes) -> str:
-    return "utf-8" if body.decode("utf-8", "ignore").encode() == body else "cp1252"
+        usual = "utf-8" if self.body.decode("utf-8", "ignore").encode() == self.body else "cp1252"
+        return html_to_unicode(charset and f"charset={charset}", self.body, usual)[1]
 
 
 Fetch = Callable[[str], Awaitable[Resource]]

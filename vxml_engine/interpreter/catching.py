@@ -44,7 +44,7 @@ async def _handle_once(event: Event, frame: Frame, broken: set[Catch]) -> None:
     if catch is None:
         _by_default(event, names, frame)
     else:
-        frame.session.trace(Entered(catch.element.tag, event.name, catch.element.where))
+        frame.session.trace(Entered(catch.element.tag, catch.element.get("event", ""), catch.element.where))
         await execute(catch.element.children, inner)
 
 

@@ -35,7 +35,7 @@ class Context:
             self._outermost.properties = self._outermost.properties.overridden(name, value)
 
     async def start(self) -> NoReturn:
-        await self._run(await navigation.first(self._outermost), {})
+        await self._run(None, {})
 
     async def call(self, destination: Destination, params: dict[str, Value], where: Location) -> Value:
         """Run a subdialog in a context of its own, until it returns a value or an event."""
@@ -54,7 +54,14 @@ class Context:
             raise outcome
         return outcome
 
-    async def _run(self, destination: Destination, params: dict[str, Value]) -> NoReturn:
+    async def _run(self, destination: Destination | None, params: dict[str, Value]) -> NoReturn:
+        try:
+            await self._loop(destination or await navigation.first(self._outermost), params)
+        finally:
+            # Its frames refer back to it, and the collector cannot see how large a script engine is.
+            vars(self).clear()
+
+    async def _loop(self, destination: Destination, params: dict[str, Value]) -> NoReturn:
         while True:
             try:
                 await self._outermost.session.budget.spend(STEP, destination.page.document.element.where)

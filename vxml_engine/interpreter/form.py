@@ -14,7 +14,7 @@ from vxml_engine.interpreter.items import VISITS
 from vxml_engine.interpreter.limits import STEP
 from vxml_engine.interpreter.rendering import queue_prompt
 from vxml_engine.interpreter.results import MISSING, Utterance, field_value, slot_value
-from vxml_engine.interpreter.trace import Entered
+from vxml_engine.interpreter.trace import MASK, Entered
 from vxml_engine.script.scope import Scope, Value, check_name
 
 
@@ -27,12 +27,18 @@ class Form:
         """False after a catch without `<reprompt>`."""
         self._scope = document.scope.enter("dialog")
         self._frame = document.within(dialog, self._scope, Counter())
-        self._frame.form = self
         self._variables = self._scope.realm.value([item.variable for item in dialog.items])
         self._prompt_counters: Counter[str] = Counter()
         self._event_counters: dict[str, Counter[str]] = {}
 
     async def run(self, params: dict[str, Value], utterance: Utterance | None) -> NoReturn:
+        self._frame.form = self
+        try:
+            await self._loop(params, utterance)
+        finally:
+            self._frame.form = None  # Without the cycle, the form's variables are freed at once.
+
+    async def _loop(self, params: dict[str, Value], utterance: Utterance | None) -> NoReturn:
         session, element = self._frame.session, self.dialog.element
         session.trace(Entered(element.tag, self.dialog.id or "", element.where))
         goto: NextItem | None = None
@@ -172,7 +178,8 @@ class Form:
             in_place = utterance.page is frame.page
             raise Transition(Destination(utterance.page, root, utterance.dialog, True, in_place, utterance))
         if owner.tag in ("link", "choice"):
-            frame.session.trace(Entered(owner.tag, " ".join(owner.text.split()), owner.where))
+            text = MASK if utterance.page.private else " ".join(owner.text.split())
+            frame.session.trace(Entered(owner.tag, text, owner.where))
             await follow(owner, frame)
         if owner is self.dialog.element:
             interpretation = utterance.result["interpretation"]

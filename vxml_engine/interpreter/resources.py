@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
 from time import perf_counter
 from urllib.parse import urljoin
@@ -15,7 +16,7 @@ from vxml_engine.events import Event, Location
 from vxml_engine.fetch.resource import MULTIPART, URLENCODED, Request, Resource, Upload
 from vxml_engine.interpreter.frame import Frame
 from vxml_engine.interpreter.prompts import Audio, Prompt
-from vxml_engine.interpreter.trace import AudioFailed, Fetched, outline_url
+from vxml_engine.interpreter.trace import MASK, AudioFailed, Fetched, outline_url
 
 Fields = tuple[tuple[str, str | Upload], ...]
 
@@ -76,7 +77,11 @@ async def fetch(frame: Frame, request: Request, element: Element | None = None) 
         raise Event(event.name, f"{Location(target)}: {event.cause}", element.where) from None
     else:
         told.cached = resource.cached
-        return resource
+        # An address with the caller's data in it is likely to bring back more.
+        personal = MASK in outline or MASK in outline_url(resource.url)
+        return (
+            replace(resource, private=True) if personal and not resource.url.startswith("file:") else resource
+        )
     finally:
         told.seconds = perf_counter() - start
         frame.session.trace(told)

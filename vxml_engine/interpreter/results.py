@@ -89,6 +89,8 @@ def field_value(item: Item, utterance: Utterance) -> Any:
     interpretation = utterance.result["interpretation"]
     if (value := slot_value(item, interpretation)) is not MISSING:
         return value
+    if isinstance(interpretation, dict) and "SWI_meaning" in interpretation:
+        return interpretation["SWI_meaning"]
     return next(iter(interpretation.values())) if utterance.sole_slot else interpretation
 
 

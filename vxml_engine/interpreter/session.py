@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import traceback
 from datetime import datetime
 from typing import Any
@@ -19,7 +20,7 @@ from vxml_engine.interpreter.frame import AppEvent, Exit, Frame
 from vxml_engine.interpreter.limits import Budget
 from vxml_engine.interpreter.messages import DEFAULT_LANGUAGE, message
 from vxml_engine.interpreter.settings import App
-from vxml_engine.interpreter.trace import Ended, Reason, Tracer, outline_url
+from vxml_engine.interpreter.trace import MASK, Ended, Reason, Tracer, outline_event, outline_url
 from vxml_engine.script.scope import Realm
 
 _log = logging.getLogger(__name__)
@@ -121,8 +122,16 @@ def _ended(reason: Reason, ending: Exit) -> Ended:
     value = values.get("__exit", values or None)
     if not (event := ending.uncaught):
         return Ended(reason, value)
-    # The app's own messages and ECMAScript's may quote the caller. The platform's never do.
-    quotes = isinstance(event, AppEvent) or (event.name == "error.semantic" and not isinstance(event, Fatal))
+    return Ended(reason, value, event.name, str(event), _outline(event))
+
+
+def _outline(event: Event) -> str:
+    """The app's own messages and ECMAScript's may be the caller's words; the platform's only quote them."""
+    free_text = isinstance(event, AppEvent) or event.name in ("error.semantic", "error.unsupported.uri")
+    cause = (
+        ""
+        if free_text and not isinstance(event, Fatal)
+        else re.sub(r"""(?<!\w)(['"]).*\1""", MASK, event.cause)
+    )
     where = event.where and Location(outline_url(event.where.url), event.where.line)
-    outline = Event(event.name, "" if quotes else event.cause, where)
-    return Ended(reason, value, event.name, str(event), str(outline))
+    return str(Event(outline_event(event.name), cause, where))

@@ -154,12 +154,21 @@ def mask(event: TraceEvent) -> TraceEvent:
     }
     if (where := getattr(event, "where", None)) and (url := outline_url(where.url)) != where.url:
         hidden["where"] = Location(url, where.line)
+    if isinstance(event, Thrown):
+        hidden["name"] = outline_event(event.name)
+    elif isinstance(event, Ended) and event.error:
+        hidden["error"] = outline_event(event.error)
     return replace(event, **hidden) if hidden else event
 
 
 @cache
 def _sensitive_fields(kind: type[TraceEvent]) -> list[tuple[str, str | None]]:
     return [(each.name, each.metadata["instead"]) for each in fields(kind) if "sensitive" in each.metadata]
+
+
+def outline_event(name: str) -> str:
+    """An event's name without any long number that `eventexpr` put in it."""
+    return _NUMBER_IN_NAME.sub(MASK, name)
 
 
 @lru_cache(maxsize=1024)
@@ -181,4 +190,5 @@ def outline_url(url: str, source: str | None = None) -> str:
 
 
 _URL = re.compile(r"(\w+://|)(?:[^/?#]*@)?((?<=[/@])[^/?#]*|)([^?#;]*)")
+_NUMBER_IN_NAME = re.compile(r"(?<!http\.)(?<!protocol\.)(?<!\d)\d(?: ?\d){2,}")
 _NUMBER = re.compile(r"\d(?:\D*\d){2}")

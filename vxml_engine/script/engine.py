@@ -11,6 +11,8 @@ from vxml_engine.events import Event, Fatal
 CPU_SECONDS = 1.0
 MEMORY_BYTES = 64 * 1024 * 1024
 
+_OUT_OF_MEMORY = "InternalError: out of memory"
+
 
 class ScriptLimit(Fatal):
     """A script ran too long or took too much memory."""
@@ -26,7 +28,7 @@ class Engine:
 
     def function(self, source: str) -> Function:
         """Evaluate `source`, whose value must be a function."""
-        return Function(Function(self._context.eval)(source))
+        return Function(Function(self._context.eval, self._context)(source), self._context)
 
     def hoist(self, source: str) -> None:
         """Make a script's declarations without running any of it. Raises its syntax error, if it has one."""
@@ -51,22 +53,26 @@ class Engine:
 class Function:
     """An ECMAScript function that takes strings, booleans and small numbers."""
 
-    __slots__ = ("_call",)
+    __slots__ = ("_call", "_context")
 
-    def __init__(self, call: quickjs.Object) -> None:
+    def __init__(self, call: quickjs.Object, context: quickjs.Context) -> None:
         self._call = call
+        self._context = context
 
     def __call__(self, *arguments: str | float | bool | None) -> quickjs.Object:
         try:
             return self._call(*arguments)
         except quickjs.JSException as error:
-            raise _event(str(error).partition("\n")[0]) from None
+            message = str(error).partition("\n")[0]
+            # With no memory left to build the error in, QuickJS throws null.
+            if message == "null" and self._context.memory()["malloc_size"] > MEMORY_BYTES / 2:
+                message = _OUT_OF_MEMORY
+            raise _event(message) from None
 
 
 def _event(message: str) -> Event:
     if message == "InternalError: interrupted":
         return ScriptLimit("error.noresource", f"a script ran for more than {CPU_SECONDS:g} s")
-    # With no memory left to build the error in, QuickJS throws null.
-    if message in ("InternalError: out of memory", "null"):
+    if message == _OUT_OF_MEMORY:
         return ScriptLimit("error.noresource", f"a script took more than {MEMORY_BYTES >> 20} MB")
     return Event("error.semantic", message)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
-from time import perf_counter
+from time import thread_time
 from typing import Any, NewType
 
 from vxml_engine.events import Event
@@ -41,17 +41,21 @@ class Realm:
         self._operate = self._engine.function(_source("runtime.js"))
         self._libraries: dict[str, Function] = {}
         self.seconds = 0.0
-        """The time spent in scripts so far."""
+        """The CPU time spent in scripts so far."""
         if now:
             self.library("date.js")(now.timestamp() * 1000)
-        self.session = Scope(self, self.operate("session", json.dumps(session)), 0)
+        self._session = self.operate("session", json.dumps(session))
+
+    @property
+    def session(self) -> Scope:
+        return Scope(self, self._session, 0)
 
     def operate(self, *arguments: Any) -> Any:
-        start = perf_counter()
+        start = thread_time()
         try:
             return self._operate(*arguments)
         finally:
-            self.seconds += perf_counter() - start
+            self.seconds += thread_time() - start
 
     def library(self, name: str) -> Function:
         """Loaded on first use, as a waiting call's memory is mostly its engine's."""
