@@ -46,7 +46,7 @@ def test_the_layout_of_rasa():
         [(("not", "to"), None), (("bogotá",), "to_city")],
     ]
     assert found.answers == {"no": "Never mind."}
-    assert found.synonyms == {"nyc": "New York"}
+    assert found.synonyms == {"nyc": "New York", "new york": "New York"}
     assert found.lookups == {"city": ["oslo"]}
 
 

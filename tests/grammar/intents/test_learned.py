@@ -26,6 +26,7 @@ nlu:
       - i need to fly to [chicago](destination) from [new york](origin)
       - get me a ticket to [NYC](destination:New York) on [monday](day) or [tuesday](day)
       - i want a flight to [seattle](destination)
+      - i need [2](seats) seats on the next flight
       - i am leaving from [denver](origin) on [sunday](day)
   - intent: lost_luggage
     answer: Go to the desk.
@@ -98,6 +99,7 @@ def meant(grammar, text):
         ("i want to fly to nyc", {"destination": "New York"}),
         ("a ticket to salt lake city", {"destination": "salt lake city"}),
         ("book a flight on sunday or monday", {"day": ["sunday", "monday"]}),
+        ("i need three seats on a flight", {"seats": "three"}),
         ("book a flight", {}),
     ],
 )
@@ -147,6 +149,7 @@ def test_a_worker_gets_the_examples_and_not_the_model(plain):
         [sys.executable, "-c", script], input=packed, capture_output=True, check=True
     ).stdout
     assert b"my bag is missing" in heard
+    assert b"i need two seats" in heard
     assert b"salt lake city" in heard
     assert plain.progress("any words", "voice") == Progress.COMPLETE | Progress.EXTENDABLE
 

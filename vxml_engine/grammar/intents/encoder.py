@@ -47,8 +47,10 @@ class Encoder:
 
 
 def download() -> None:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    # Where the hub is out of reach this fails at once, but a download would retry for half a minute.
+    get_hf_file_metadata(hf_hub_url(REPOSITORY, FILES[0], revision=REVISION), timeout=5)
     for name in FILES:
         hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder())
 

@@ -140,9 +140,12 @@ class _Reader:
             return
         phrases = [phrase for text, _ in items if (phrase := " ".join(words(text)))]
         if kind == "synonym":
-            self.found.synonyms |= dict.fromkeys([" ".join(words(name)), *phrases], name)
+            self.synonym(name, phrases)
         elif kind == "lookup":
             self.found.lookups.setdefault(name, []).extend(phrases)
+
+    def synonym(self, value: str, phrases: list[str]) -> None:
+        self.found.synonyms |= dict.fromkeys(filter(None, [" ".join(words(value)), *phrases]), value)
 
     def items(self, node: yaml.Node) -> Iterator[tuple[str, int]]:
         """Each text with its line, from a `|` block of `- ` lines or from a YAML list."""
@@ -187,7 +190,7 @@ class _Reader:
             raise self.fault(f"a slot cannot be named {name!r}: the result has that key already", line)
         piece = Piece(tuple(words(said)), name)
         if value:
-            self.found.synonyms[" ".join(piece.words)] = str(value).strip()
+            self.synonym(str(value).strip(), [" ".join(piece.words)])
         return piece
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vxml_engine.grammar.base import Grammar, Meaning, Mode, OpenSpeech, Progress
+from vxml_engine.grammar.words import spoken
 
 if TYPE_CHECKING:
     from vxml_engine.grammar.intents.model import Model
@@ -46,14 +47,15 @@ class LearnedGrammar(Grammar):
 
     def for_recognizer(self) -> OpenSpeech:
         try:
-            return _open_speech(self._path)
+            return _open_speech(self._path, self.language or "en")
         except OSError:  # The cache was cleared under a running server.
             return OpenSpeech()
 
 
 @lru_cache(16)
-def _open_speech(path: Path) -> OpenSpeech:
+def _open_speech(path: Path, language: str) -> OpenSpeech:
     import numpy as np
 
     with np.load(path) as arrays:
-        return OpenSpeech(tuple(json.loads(arrays["speech"].tobytes())))
+        sentences = json.loads(arrays["speech"].tobytes())
+    return OpenSpeech(tuple(" ".join(spoken(sentence, language)[0]) for sentence in sentences))

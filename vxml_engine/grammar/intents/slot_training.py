@@ -15,6 +15,7 @@ import pycrfsuite
 from vxml_engine.grammar.intents.encoder import Encode
 from vxml_engine.grammar.intents.examples import Example, Examples, Piece, sentence
 from vxml_engine.grammar.intents.slots import Lexicon, labels, vocabulary
+from vxml_engine.grammar.words import spoken
 
 _SETTINGS = {"c2": 0.3, "max_iterations": 60, "feature.possible_transitions": True}
 _ONE_KIND = 0.42
@@ -94,6 +95,8 @@ class SlotTrainer:
     def _vary(self, example: Example) -> tuple[Example, set[str], set[int]]:
         chance, choose = self._random.random, self._random.choice
         pieces = [Piece(tuple(choose(self._pools[p.slot]).split()), p.slot) if p.slot else p for p in example]
+        if chance() < 0.5:  # A recogniser writes "three", not "3".
+            pieces = [Piece(spoken(" ".join(p.words), "en")[0] or p.words, p.slot) for p in pieces]
         if chance() < 0.15:
             pieces.insert(0, Piece(tuple(choose(_BEFORE).split())))
         if chance() < 0.25:
