@@ -7,7 +7,7 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from itertools import cycle
+from itertools import cycle, zip_longest
 from typing import Any
 
 from vxml_engine.events import Event
@@ -92,11 +92,11 @@ class Line:
     ) -> Listener:
         """Start preparing the grammars. If none can be heard, the listener never gives a result."""
         heard = []
-        for grammar in listening.grammars:
+        for grammar, weight in zip_longest(listening.grammars, listening.weights):
             if "voice" in grammar.modes & listening.inputmodes:
                 language = grammar.language or listening.language
                 if choice := choose_recognizer(self._settings, language):
-                    heard.append((choice, grammar))
+                    heard.append((choice, grammar, 1.0 if weight is None else weight))
                 else:
                     _warn_of(language)
         voice = VoiceDetector(listening.sensitivity, self._floor)

@@ -29,11 +29,11 @@ SURE = 0.5
 @dataclass(frozen=True, slots=True)
 class Task:
     listening: Listening
-    grammars: tuple[tuple[Choice, Grammar], ...]
-    """The voice grammars that can be heard, each with the recogniser for its language."""
+    grammars: tuple[tuple[Choice, Grammar, float], ...]
+    """The voice grammars that can be heard, each with the recogniser for its language and its weight."""
 
     def progress(self, words: str) -> Progress:
-        states = (grammar.progress(words, "voice") for _, grammar in self.grammars)
+        states = (grammar.progress(words, "voice") for _, grammar, _ in self.grammars)
         return reduce(operator.or_, states, Progress.DEAD)
 
 
@@ -72,7 +72,7 @@ def recognizer(choice: Choice) -> Recognizer:
 
 class RecognitionService:
     def __init__(self) -> None:
-        self._searches: LRUCache[tuple[tuple[Choice, str], ...], list[Search]] = LRUCache(MAX_SEARCHES)
+        self._searches: LRUCache[tuple[tuple[Choice, str, float], ...], list[Search]] = LRUCache(MAX_SEARCHES)
         self._utterances: dict[str, _Utterance] = {}
 
     def load(self, choice: Choice) -> None:
@@ -108,7 +108,7 @@ class RecognitionService:
         self._utterances[key] = _Utterance(task, [search.start() for search in self._searches_for(task)])
 
     def _searches_for(self, task: Task) -> list[Search]:
-        key = tuple((choice, grammar.digest) for choice, grammar in task.grammars)
+        key = tuple((choice, grammar.digest, weight) for choice, grammar, weight in task.grammars)
         if key not in self._searches:
             self._searches[key] = _prepare(task)
         return self._searches[key]
@@ -116,17 +116,17 @@ class RecognitionService:
 
 def _prepare(task: Task) -> list[Search]:
     """One search for all the closed grammars of each recogniser, and one for all the open ones."""
-    closed: dict[Choice, list[WordNetwork]] = {}
+    closed: dict[Choice, list[tuple[WordNetwork, float]]] = {}
     free: dict[Choice, list[OpenSpeech]] = {}
-    for choice, grammar in task.grammars:
+    for choice, grammar, weight in task.grammars:
         match grammar.for_recognizer():
             case WordNetwork() as network:
-                closed.setdefault(choice, []).append(network)
+                closed.setdefault(choice, []).append((network, weight))
             case OpenSpeech() as speech:
                 free.setdefault(choice, []).append(speech)
     searches = []
     for choice, parts in closed.items():
-        network = networks.union(parts)
+        network = networks.union(*zip(*parts, strict=True))
         if unheard := recognizer(choice).unheard(networks.words(network), network.lexicons):
             log.warning("%s cannot hear %d words: %s", choice, len(unheard), ", ".join(unheard[:20]))
         searches.append(recognizer(choice).prepare(network))

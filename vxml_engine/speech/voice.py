@@ -13,8 +13,10 @@ SENSITIVITY_RANGE = 30.0
 """How far `sensitivity` moves the faintest voice, from 0 to 1."""
 ONSET_OVER_NOISE = 8.0
 VOICE_OVER_NOISE = 5.0
-VOICE_UNDER_PEAK = 27.0
+VOICE_UNDER_PEAK = 30.0
 """Breath and room echo after a word are fainter than this."""
+MASKED_SECONDS = 0.014
+"""For each dB of that range that noise hides, a word may go on this much longer than it is heard."""
 ECHO_LOSS = 14.0
 """What we play may come back 20 dB down; the rest is margin."""
 ECHO_FRAMES = 30
@@ -67,7 +69,8 @@ class VoiceDetector:
     @property
     def silence(self) -> float:
         """Seconds since the last voice."""
-        return round(self._silent_frames * FRAME_SECONDS, 2)
+        hidden = self._floor.level + VOICE_OVER_NOISE - (self._peak - VOICE_UNDER_PEAK) if self.onset else 0
+        return max(0, round(self._silent_frames * FRAME_SECONDS - max(0, hidden) * MASKED_SECONDS, 2))
 
     @property
     def noise(self) -> float:

@@ -49,12 +49,17 @@ class Vosk:
 
     def prepare(self, wanted: WordNetwork | OpenSpeech) -> Search:
         if isinstance(wanted, OpenSpeech):
-            return Search(self._model, None, {}, free=True)
+            return Search(self._model, None, {(word,): "" for word in self._unknown}, free=True)
         spellings = {word: self._spelling(word, wanted.lexicons) for word in networks.words(wanted)}
+        spellings[networks.GARBAGE] = tuple(self._unknown)
         # Vosk makes a bigram model of the phrases, so pairs of words tell it all that it can use.
         pairs = networks.word_pairs(wanted, MAX_PAIRS)
         phrases = [" ".join(part for word in pair for part in spellings[word]) for pair in pairs]
         meant = {spelling: word for word, spelling in spellings.items() if spelling not in ((), (word,))}
+        if tuple(self._unknown) in meant:  # Only where the grammar allows for it is an unknown word no fault.
+            meant[*self._unknown,] = (
+                "" if any(networks.GARBAGE in pair for pair in pairs) else self._unknown[0]
+            )
         grammar = json.dumps([*filter(None, phrases), *self._unknown], ensure_ascii=False)
         return Search(self._model, grammar if self._takes_grammars else None, meant, free=False)
 
@@ -92,7 +97,7 @@ class Search:
             size = next((n for n in range(self._longest, 1, -1) if words[at : at + n] in self._meant), 1)
             parts.append(self._meant.get(words[at : at + size], words[at]))
             at += size
-        return " ".join(part for part in parts if not (self.free and part in UNKNOWN))
+        return " ".join(filter(None, parts))
 
     def _build(self) -> vosk.KaldiRecognizer:
         decoder = vosk.KaldiRecognizer(*self._arguments)

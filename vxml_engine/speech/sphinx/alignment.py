@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vxml_engine.speech.networks import GARBAGE
 from vxml_engine.speech.pcm import Floats
 from vxml_engine.speech.sphinx.acoustics import SILENCE, Ints, Mixtures, acoustic_model
 
@@ -18,6 +19,10 @@ class Segment:
     phones: tuple[str, ...]
     start: int
     stop: int
+
+    @property
+    def is_word(self) -> bool:
+        return self.word not in (None, GARBAGE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,9 @@ from vxml_engine.speech.pcm import Floats
 from vxml_engine.speech.sphinx.acoustics import STATES, Mixtures, acoustic_model
 from vxml_engine.speech.sphinx.alignment import Aligned
 
+NEARLY_AS_LOUD = 5.0
+"""In units of the first cepstrum: about 4 dB."""
+
 
 @cache
 def _any_phone() -> Mixtures:
@@ -26,32 +29,34 @@ def garbage_scores(features: Floats) -> Floats:
     return scores
 
 
-def evidence(path: Sequence[Aligned], garbage: Floats) -> Floats:
-    """The path must hold a word."""
-    words, phones, lengths, unexplained = [], [], [], 0.0
+def evidence(path: Sequence[Aligned], garbage: Floats, loudness: Floats, surprise: float) -> Floats:
+    """The path must hold a word. `garbage` and `loudness` are by frame; `surprise` is the grammar's."""
+    words, phones, lengths = [], [], []
+    spoken, excused = np.zeros((2, len(garbage)), bool)
     for part in path:
-        ratios = (part.scores - garbage[part.segment.start : part.segment.stop]).clip(-15, 5)
-        if part.segment.word:
+        frames = slice(part.segment.start, part.segment.stop)
+        excused[frames] = part.segment.word is not None
+        if part.segment.is_word:
+            spoken[frames] = True
+            ratios = (part.scores - garbage[frames]).clip(-15, 5)
             phone = part.states // STATES
             phones.append(np.bincount(phone, ratios) / np.bincount(phone).clip(min=1))
             words.append((phones[-1].mean() + ratios.mean()) / 2)
             lengths.append(np.bincount(part.states))
-        else:
-            unexplained -= float((ratios + 2).clip(max=0).sum())
-    every, frames = np.sort(np.concatenate(phones)), np.concatenate(lengths)
-    spoken = np.concatenate([garbage[p.segment.start : p.segment.stop] for p in path if p.segment.word])
+    every, stays = np.sort(np.concatenate(phones)), np.concatenate(lengths)
+    left_out = (loudness[~excused] > np.median(loudness[spoken]) - NEARLY_AS_LOUD).sum()
     return np.array(
         [
             1,
             np.mean(words),
             min(words),
             every[: len(every) // 4 + 1].mean(),
-            np.log1p(unexplained / frames.sum() * 4),
-            np.mean(frames == 1),  # States that were only rushed through.
-            np.log(max(frames.max(), 20) / 20),  # A state held for as long as a note or a hiss.
+            np.log1p(8 * left_out / len(loudness[spoken])),  # Speech that no word accounts for.
+            np.mean(stays == 1),  # States that were only rushed through.
+            np.log(max(stays.max(), 12) / 12),  # A state held for as long as a note or a hiss.
             np.log(min(len(every), 8)),
-            np.log(len(words)),
-            spoken.mean() / 10 + 12,  # Whether it is like speech at all.
+            np.log(min(len(words), 5)),
+            min(surprise / len(every), 3),
         ],
         np.float32,
     )

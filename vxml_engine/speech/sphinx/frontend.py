@@ -21,6 +21,7 @@ CONTEXT = np.array([-6, -4, -2, -1, 0, 1, 2, 3])
 SETTLING = 70
 """The first frames wait for each other, so that the level is known before a word is judged."""
 HISTORY = 800
+TRUST = 100
 _HAMMING = np.hamming(WINDOW).astype(np.float32)
 
 
@@ -55,7 +56,7 @@ def network_inputs(powers: Floats, usual_colour: Floats, start: int = 0) -> Floa
     level = mean.mean(1, keepdims=True)
     # One word says little of the line's colour, so trust grows with the amount of speech.
     amount = total**2 / (weight**2).cumsum(0)[known]
-    line = usual_colour + level + (mean - level) * amount / (amount + 60)
+    line = usual_colour + level + (mean - level) * amount / (amount + TRUST)
 
     padded = np.pad(powers, ((2, 2), (0, 0)), mode="reflect")
     noise = np.minimum.accumulate(sliding_window_view(padded, 5, axis=0).mean(-1))[known]

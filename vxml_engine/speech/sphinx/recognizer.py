@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+import math
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pocketsphinx import Decoder
@@ -12,6 +12,7 @@ from pocketsphinx import Decoder
 from vxml_engine.grammar.base import OpenSpeech, WordNetwork
 from vxml_engine.interpreter.channel import Hypothesis
 from vxml_engine.speech.interfaces import Choice
+from vxml_engine.speech.networks import GARBAGE
 from vxml_engine.speech.pcm import Floats
 from vxml_engine.speech.sphinx import searches
 from vxml_engine.speech.sphinx.acoustics import CEPSTRA, acoustic_model, with_deltas
@@ -23,6 +24,10 @@ from vxml_engine.speech.sphinx.pronunciation import dictionary, pronunciations
 WEIGHTS = Path(__file__).with_name("telephone.npz")
 SPARE_DECODERS = 4
 DELTA_REACH = 3
+LONGEST_LATTICE = 500
+"""In frames. The time to build a lattice grows with the square of its length."""
+LATTICE_PATHS = 100
+TEMPERATURE = 15.0
 
 
 def read_weights(path: Path) -> Weights:
@@ -65,7 +70,7 @@ class Decoding:
         self._search, self._decoder = search, decoder
         self._front_end = FrontEnd(search.weights)
         self._cepstra = np.zeros((0, CEPSTRA), np.float32)
-        self.garbage = np.zeros(0, np.float32)
+        self._garbage = np.zeros(0, np.float32)
         decoder.start_utt()
 
     def feed(self, pcm: bytes) -> None:
@@ -73,18 +78,33 @@ class Decoding:
 
     def so_far(self) -> Hypothesis:
         self._decode(self._front_end.feed(b"", hurry=True))
-        return self._judge(self._path(self._decoder.seg()))
+        return self._best()
 
     def finish(self, count: int) -> list[Hypothesis]:
-        path = self.end()
-        guesses = [self._judge(path)] if count else []
+        self.end()
+        guesses = [self._best()] if count else []
+        if count > 1 and guesses[0].utterance and len(self._cepstra) <= LONGEST_LATTICE:
+            guesses += self._rivals(guesses[0])
         self._search.give_back(self._decoder)
         return guesses
 
-    def end(self) -> list[Aligned]:
+    def end(self) -> None:
         self._decode(self._front_end.feed(b"", hurry=True))
         self._decoder.end_utt()
-        return self._path(self._decoder.seg())
+
+    def path(self) -> list[Aligned]:
+        segments: list[Segment] = []
+        for step in self._decoder.seg() or ():
+            start, stop = segments[-1].stop if segments else 0, min(step.end_frame + 1, len(self._cepstra))
+            if stop > start:  # An empty step takes no frames.
+                word = self._search.blueprint.word(step.word)
+                phones = self._decoder.lookup_word(step.word).split() if word else ()
+                segments.append(Segment(word, tuple(phones), start, stop))
+        return align(segments, with_deltas(self._cepstra)) if segments else []
+
+    def evidence(self, path: Sequence[Aligned]) -> Floats:
+        surprise = self._search.blueprint.surprise(self._decoder.seg())
+        return evidence(path, self._garbage, self._cepstra[:, 0], surprise)
 
     def _decode(self, cepstra: Floats) -> None:
         if not len(cepstra):
@@ -92,23 +112,29 @@ class Decoding:
         self._cepstra = np.concatenate([self._cepstra, cepstra])
         self._decoder.process_cep(cepstra.tobytes())
         # The last few frames are scored again, now that what follows them is known.
-        settled = max(0, len(self.garbage) - DELTA_REACH)
+        settled = max(0, len(self._garbage) - DELTA_REACH)
         lead = min(settled, DELTA_REACH)
         features = with_deltas(self._cepstra[settled - lead :])[:, lead:]
-        self.garbage = np.concatenate([self.garbage[:settled], garbage_scores(features)])
+        self._garbage = np.concatenate([self._garbage[:settled], garbage_scores(features)])
 
-    def _path(self, found: Iterable[Any] | None) -> list[Aligned]:
-        segments: list[Segment] = []
-        for part in found or ():
-            start, stop = segments[-1].stop if segments else 0, min(part.end_frame + 1, len(self._cepstra))
-            if stop > start:  # An empty step takes no frames.
-                word = self._search.blueprint.word(part.word)
-                phones = self._decoder.lookup_word(part.word).split() if word else ()
-                segments.append(Segment(word, tuple(phones), start, stop))
-        return align(segments, with_deltas(self._cepstra)) if segments else []
-
-    def _judge(self, path: Sequence[Aligned]) -> Hypothesis:
-        if not (words := [part.segment.word for part in path if part.segment.word]):
+    def _best(self) -> Hypothesis:
+        path = self.path()
+        if not (words := [str(part.segment.word) for part in path if part.segment.is_word]):
             return Hypothesis("", 0)
-        confidence = chance(self._search.weights["calibration"], evidence(path, self.garbage))
-        return Hypothesis(" ".join(words), round(confidence, 3))
+        return Hypothesis(
+            " ".join(words), round(chance(self._search.weights["calibration"], self.evidence(path)), 3)
+        )
+
+    def _rivals(self, best: Hypothesis) -> list[Hypothesis]:
+        """From the lattice, each as far below the best in confidence as it is in score."""
+        scores: dict[str, float] = {}
+        for guess in islice(self._decoder.nbest() or (), LATTICE_PATHS):
+            if guess and guess.score:
+                words = map(self._search.blueprint.word, (guess.hypstr or "").split())
+                text = " ".join(word for word in words if word and word != GARBAGE)
+                scores.setdefault(text, math.log(guess.score) * searches.SCORE_UNIT)
+        top = scores.pop(best.utterance, max(scores.values(), default=0))
+        return [
+            Hypothesis(text, round(best.confidence * math.exp(min(score - top, -1) / TEMPERATURE), 3))
+            for text, score in scores.items()
+        ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -9,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from pocketsphinx import Decoder, get_model_path
+from pocketsphinx import Segment as Step
 
 from vxml_engine.grammar.base import WordNetwork
 from vxml_engine.speech import networks
+from vxml_engine.speech.networks import GARBAGE
 from vxml_engine.speech.sphinx.acoustics import LEAST_VARIANCE, MODEL
 from vxml_engine.speech.sphinx.language_model import to_arpa
 from vxml_engine.speech.sphinx.pronunciation import DICTIONARY, pronunciations
@@ -20,12 +23,36 @@ NETWORK_OPTIONS = {
     "beam": 1e-60,
     "pbeam": 1e-60,
     "wbeam": 1e-45,
-    "wip": 1e-3,
-    "silprob": 0.1,
+    "wip": 0.1,
+    "silprob": 0.3,
     "maxhmmpf": 5000,
 }
 NGRAM_OPTIONS = {"fwdflat": False, "maxhmmpf": 3000, "maxwpf": 20}
-LEAST_CHANCE = 1e-9
+GRAMMAR_WEIGHT = 4.0
+"""Acoustic scores overstate their case, so a grammar's probabilities are raised to this power."""
+LEAST_CHANCE = 1e-4
+GARBAGE_PHONES = (
+    "AA",
+    "AE",
+    "AH",
+    "ER",
+    "EY",
+    "IH",
+    "IY",
+    "OW",
+    "UW",
+    "L",
+    "N",
+    "D",
+    "K",
+    "T",
+    "F",
+    "S",
+    "SH",
+)
+GARBAGE_CHANCE = 0.1
+SCORE_UNIT = 1024
+"""The decoder reports scores divided by this."""
 
 
 def _decoder(**options: Any) -> Decoder:
@@ -57,6 +84,10 @@ class Blueprint(ABC):
         """What one of the decoder's names stands for; None for silence and noise."""
         return self._words.get(name.partition("(")[0])
 
+    def surprise(self, steps: Iterable[Step]) -> float:
+        """How unlikely the grammar finds a path, in nats. Free text has no wrong answers."""
+        return 0
+
     def _with_words(self, options: dict[str, Any]) -> Decoder:
         decoder = _decoder(**options)
         for name, phones in self._entries:
@@ -67,7 +98,14 @@ class Blueprint(ABC):
 class Network(Blueprint):
     def __init__(self, network: WordNetwork) -> None:
         super().__init__(networks.words(network), network.lexicons)
-        audible = [arc for arc in network.arcs if arc[2] is None or arc[2] in self._names]
+        arcs: list[networks.Arc] = []
+        for start, end, word, chance in network.arcs:
+            if word == GARBAGE:
+                arcs += [(start, end, f"#{phone}", GARBAGE_CHANCE) for phone in GARBAGE_PHONES]
+            elif word is None or word in self._names:
+                arcs.append((start, end, word and self._names[word], chance))
+        self._words |= {f"#{phone}": GARBAGE for phone in GARBAGE_PHONES}
+        self._entries += [(f"#{phone}", phone) for phone in GARBAGE_PHONES]
         states = {0: 0}  # Each state costs the search its own silence, so number only those in use.
 
         def number(state: int) -> int:
@@ -78,10 +116,10 @@ class Network(Blueprint):
             (
                 number(start),
                 number(end),
-                min(max(chance, LEAST_CHANCE), 1),
-                *([self._names[word]] if word else []),
+                min(max(chance, LEAST_CHANCE), 1) ** GRAMMAR_WEIGHT,
+                *filter(None, [name]),
             )
-            for start, end, word, chance in networks.closed(audible, network.final)
+            for start, end, name, chance in networks.closed(arcs, network.final)
         ]
         # The decoder counts states by the arcs, and must see the first and the last.
         self._arcs += [(state, state, 1.0) for state in (0, self._final)]
@@ -91,6 +129,12 @@ class Network(Blueprint):
         decoder.add_fsg("network", decoder.create_fsg("network", 0, self._final, self._arcs))
         decoder.activate_search("network")
         return decoder
+
+    def surprise(self, steps: Iterable[Step]) -> float:
+        counted = [
+            step for step in steps if step.word == "(NULL)" or self.word(step.word) not in (None, GARBAGE)
+        ]
+        return -sum(math.log(step.lscore) for step in counted) * SCORE_UNIT / GRAMMAR_WEIGHT
 
 
 class Examples(Blueprint):

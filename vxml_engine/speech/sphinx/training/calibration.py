@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from vxml_engine.speech.pcm import Floats, to_pcm
-from vxml_engine.speech.sphinx.confidence import evidence
 from vxml_engine.speech.sphinx.frontend import Weights
 from vxml_engine.speech.sphinx.pronunciation import dictionary, pronunciations
 from vxml_engine.speech.sphinx.recognizer import Search
@@ -26,35 +25,41 @@ def trials(
     spoken = sorted({word for clip in clips for word in clip.words if len(word) > 1})
     short = [word for word, phones in dictionary().items() if word.isalpha() and 1 < phones.count(" ") < 6]
 
-    def rivals(said: Sequence[str], size: int) -> list[str]:
-        taken = {way for word in said for way in pronunciations(word)}
-        pools = [spoken if random.random() < 0.5 else short for _ in range(size)]
-        words = dict.fromkeys(pool[random.integers(len(pool))] for pool in pools)
-        return [word for word in words if taken.isdisjoint(pronunciations(word))]
+    def slot(word: str | None, unsaid: Sequence[str]) -> dict[str, float]:
+        """A choice of the word, if any, and others that sound like nothing in `unsaid`."""
+        taken = {way for each in unsaid for way in pronunciations(each)}
+        pools = [spoken if random.random() < 0.4 else short for _ in range(random.choice([2, 6, 12, 30]))]
+        others = [pool[random.integers(len(pool))] for pool in pools]
+        words = [other for other in others if taken.isdisjoint(pronunciations(other))] or ["hello"]
+        chances = random.dirichlet(np.full(len(words), random.choice([0.5, 20])))
+        if word:  # Callers say what the grammar expects, as often as it expects.
+            words[random.choice(len(words), p=chances)] = word
+        return dict(zip(words, chances, strict=True))
 
     for _ in range(count):
         clip = _phrase(clips, random)
-        kind, size, samples = random.random(), random.choice([2, 6, 12]), clip.samples
+        kind, samples = random.random(), clip.samples
         if kind < IN_GRAMMAR:
-            choices = [[word, *rivals([word], size)] for word in clip.words]
+            choices = [slot(word, [word]) for word in clip.words]
+        elif len(clip.words) > 1 and random.random() < 0.5:  # The grammar has a part of what was said.
+            choices = [slot(word, [word]) for word in clip.words[: random.integers(1, len(clip.words))]]
         else:
-            choices = [rivals(clip.words, size + 2)] * random.choice(
-                [1, len(clip.words), len(clip.words) + 1]
-            )
+            choices = [slot(None, clip.words)] * random.choice([1, 1, len(clip.words), len(clip.words) + 1])
         if kind > 1 - NOT_SPEECH:
             samples = not_speech(random)
-        elif random.random() < 0.6:
+        elif random.random() < 0.7:
             samples = over_a_line(samples, clips[random.integers(len(clips))].samples, random, worst=10)
         decoding = Search(Network(slots(choices)), weights).start()
         decoding.feed(to_pcm(samples))
-        path = decoding.end()
-        if heard := [part.segment.word for part in path if part.segment.word]:
-            yield evidence(path, decoding.garbage), heard == clip.words
+        decoding.end()
+        path = decoding.path()
+        if heard := [part.segment.word for part in path if part.segment.is_word]:
+            yield decoding.evidence(path), heard == clip.words
 
 
 def _phrase(clips: Sequence[Clip], random: Random) -> Clip:
     """Mostly whole words: lone letters are shorter and more alike than what grammars ask for."""
-    length = random.choice([1, 1, 1, 1, 2, 3, 5])
+    length = random.choice([1, 1, 1, 1, 2, 2, 3, 5])
     while True:
         clip = excerpt(clips[random.integers(len(clips))], length, random)
         if max(map(len, clip.words)) > 1 or random.random() < 0.05:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,18 +44,19 @@ def read_clips(table: Path) -> list[Clip]:
     ]
 
 
-def slots(choices: Sequence[Sequence[str]]) -> WordNetwork:
-    """A network for one word from each of the choices in turn."""
-    arcs = [(at, at + 1, word, 1 / len(words)) for at, words in enumerate(choices) for word in words]
+def slots(choices: Sequence[Mapping[str, float]]) -> WordNetwork:
+    """A network for one word from each of the choices in turn. Each maps words to their chances."""
+    arcs = [(at, at + 1, word, chance) for at, words in enumerate(choices) for word, chance in words.items()]
     return WordNetwork(tuple(arcs), len(choices))
 
 
 def label(clips: Sequence[Clip], weights: Weights) -> list[Clip]:
     """Those that could be aligned with their words."""
     for clip in clips:
-        decoding = Search(Network(slots([[word] for word in clip.words])), weights).start()
+        decoding = Search(Network(slots([{word: 1} for word in clip.words])), weights).start()
         decoding.feed(to_pcm(clip.samples))
-        if path := decoding.end():
+        decoding.end()
+        if path := decoding.path():
             clip.segments = [part.segment for part in path if part.segment.word]
             clip.senones = np.concatenate([part.senones[part.states] for part in path])
     return [clip for clip in clips if clip.segments]

@@ -39,24 +39,27 @@ def _in_a_room(samples: Floats, random: Random) -> Floats:
     )
 
 
-def over_a_line(samples: Floats, other: Floats, random: Random, worst: float = 5) -> Floats:
+def over_a_line(clean: Floats, other: Floats, random: Random, worst: float = 5) -> Floats:
     """`other` is speech for the background; `worst` is the lowest signal-to-noise ratio, in dB."""
-    if random.random() < 0.3:
-        samples = _in_a_room(samples, random)
+    samples = _in_a_room(clean, random) if random.random() < 0.3 else clean
     level = loudness(samples)
     if random.random() < 0.6:
-        noise = coloured(random.standard_normal(len(samples), np.float32), random, 3, random.uniform(-2, 6))
+        noise = coloured(random.standard_normal(len(samples), np.float32), random, 3, random.uniform(-3, 6))
         samples = samples + noise * (level / loudness(noise) / 10 ** (random.uniform(worst, 35) / 20))
     if random.random() < 0.15:
         echo = np.resize(np.roll(other, random.integers(len(other))), len(samples))
         samples = samples + echo * (level / loudness(other) / 10 ** (random.uniform(18, 30) / 20))
-    samples = coloured(samples, random, random.uniform(0, 5), random.normal(0, 1), random.random() < 0.4)
+    samples = coloured(samples, random, random.uniform(0, 7), random.normal(0, 1.5), random.random() < 0.4)
     if random.random() < 0.1:  # Lost packets, concealed as a listener does.
         for at in np.flatnonzero(random.random(len(samples) // PACKET - 1) < 0.06) * PACKET:
             samples[at + PACKET : at + 2 * PACKET] = samples[at : at + PACKET]
-    if random.random() < 0.1:  # A phone that sends nothing in silence.
-        packets = samples[: len(samples) // PACKET * PACKET].reshape(-1, PACKET)
-        packets[packets.std(1) < loudness(samples) / 30] = 0
+    if random.random() < 0.35:  # A phone that sends comfort noise, or nothing, until it detects speech.
+        loud = np.flatnonzero(np.abs(clean) > loudness(clean) * random.uniform(0.1, 0.6))
+        start, stop = loud[0] - random.integers(500), loud[-1] + random.integers(800)
+        muted = np.r_[: max(start, 0), stop : len(samples)]
+        samples[muted] = random.normal(
+            0, loudness(samples) * random.choice([0, 0.002, 0.005, 0.01]), len(muted)
+        )
     return samples * (random.uniform(500, 4000) / loudness(samples))
 
 

@@ -13,12 +13,16 @@ from vxml_engine.speech.sphinx.frontend import BANDS, CONTEXT, WIDEBAND_BANDS, W
 from vxml_engine.speech.sphinx.training.corpus import Clip, Random, excerpt
 from vxml_engine.speech.sphinx.training.lines import over_a_line
 
+G = {}
 HIDDEN = 160
 SHARPNESS = 0.5
 """Neighbouring frames and streams say the same thing over again, so likelihoods are tempered."""
 LIKELIHOOD = 0.03
 """A pull towards features that the model finds likely, which serves the phones that the clips lack."""
 DECAY = 0.05
+ANCHOR = 0.0
+FLOOR = 30
+LINEAR = False
 BATCH_CLIPS, SCORED_FRAMES, CHUNK = 6, 256, 64
 
 
@@ -51,7 +55,7 @@ class Objective:
     def __init__(self, clips: Sequence[Clip]) -> None:
         model = acoustic_model()
         counts = np.bincount(np.concatenate([clip.senones for clip in clips]), minlength=len(model.phone_of))
-        counts[: STATES * len(model.phones)] += 30  # Every phone competes, heard or not.
+        counts[: STATES * len(model.phones)] += FLOOR  # Every phone competes, heard or not.
         self._senones = np.flatnonzero(counts)
         self._priors = np.log(counts[self._senones], dtype=np.float32)[:, None]
         self._mixtures = Mixtures(self._senones)
@@ -73,16 +77,22 @@ class Objective:
         return 2 * features * terms[..., :CEPSTRA] + terms[..., CEPSTRA:-1], loss
 
 
-def _example(weights: Weights, clips: Sequence[Clip], random: Random) -> tuple[Floats, Ints]:
+def _example(plain: Weights, clips: Sequence[Clip], random: Random) -> tuple[Floats, Floats, Ints]:
     clip, other = (clips[index] for index in random.integers(len(clips), size=2))
     clip = excerpt(clip, random.choice([1, 2, 4, 10]), random)
     samples = over_a_line(clip.samples, other.samples, random)
-    powers = frontend.band_powers(samples, frontend.mel_filters(random.uniform(0.92, 1.08)))
-    return frontend.network_inputs(powers, weights["usual_colour"])[: len(clip.senones)], clip.senones
+    filters = frontend.mel_filters(random.uniform(0.92, 1.08))
+    clean, inputs = (
+        frontend.network_inputs(frontend.band_powers(sound, filters), plain["usual_colour"])[
+            : len(clip.senones)
+        ]
+        for sound in (clip.samples, samples)
+    )
+    return inputs, clean @ plain["direct"] + plain["last_bias"], clip.senones
 
 
 def _gradients(
-    weights: Weights, objective: Objective, inputs: Floats, senones: Ints, random: Random
+    weights: Weights, objective: Objective, inputs: Floats, plain: Floats, senones: Ints, random: Random
 ) -> tuple[dict[str, Floats], float]:
     first, second, cepstra = frontend.layers(weights, inputs)
     features = with_deltas(cepstra)
@@ -92,6 +102,15 @@ def _gradients(
         frames = scored[at : at + CHUNK]
         moves[:, frames], part = objective.gradient(features[:, frames], senones[frames])
         loss += part / len(scored)
+    precision = (
+        np.array([(1 / acoustic_model()._read_gaussians("variances").clip(min=10)).mean((1, 2))], "f4")[0][
+            :, None
+        ]
+        if "P" not in G
+        else G["P"]
+    )
+    G["P"] = precision
+    moves += ANCHOR * len(scored) / len(senones) * precision * (with_deltas(plain) - features)
     # Back through the deltas, whose filters are odd (the first) and even (the second).
     out = moves[0] - with_deltas(moves[1])[1] + with_deltas(moves[2])[2]
     into_second = (out @ weights["last"].T) * (second > 0)
@@ -112,13 +131,14 @@ def fit(weights: dict[str, Floats], clips: Sequence[Clip], steps: int, random: R
     speeds = {name: np.zeros_like(array) for name, array in weights.items()}
     spreads = {name: np.zeros_like(array) for name, array in weights.items()}
     losses = []
+    plain = {name: array.copy() for name, array in weights.items()}
     for step in range(1, steps + 1):
-        inputs, senones = zip(*(_example(weights, clips, random) for _ in range(BATCH_CLIPS)), strict=True)
-        gradients, loss = _gradients(
-            weights, objective, np.concatenate(inputs), np.concatenate(senones), random
-        )
+        batch = zip(*(_example(plain, clips, random) for _ in range(BATCH_CLIPS)), strict=True)
+        gradients, loss = _gradients(weights, objective, *map(np.concatenate, batch), random)
         rate = 0.003 * min(step / 30, 1 - step / steps)
         for name, gradient in gradients.items():
+            if LINEAR and name == "last":
+                continue
             speeds[name] += 0.1 * (gradient - speeds[name])
             spreads[name] += 0.01 * (gradient**2 - spreads[name])
             size = 5 if name.startswith(("last", "direct")) else 1  # Cepstra are large numbers.
