@@ -15,7 +15,7 @@ class Role(Enum):
     NUMBER = auto()
     FILLER = auto()  # "uh", "I guess"
     CARRIER = auto()  # "I would like to go to"
-    NEGATOR = auto()  # "not", "instead of"
+    NEGATOR = auto()  # "not", "instead of", "less than": the phrase itself is not the answer.
     NO = auto()  # Either "no, Austin" or "no onions".
     RETRACTION = auto()  # "no wait": what came before is withdrawn.
     EDIT = auto()  # "sorry", "I mean": a retraction, if anything follows.
@@ -35,7 +35,8 @@ _TERMS = {
         Role.NEGATOR: """not never neither nor none nothing nobody nowhere without except excluding avoid
             hardly dont doesnt didnt wont wouldnt cant cannot couldnt shouldnt mustnt isnt arent wasnt werent
             aint havent hasnt hadnt instead_of rather_than other_than apart_from besides unless forget skip
-            hate no_longer no_more no_way""",
+            hate no_longer no_more no_way
+            wrong incorrect leave_out less_than more_than fewer_than before after""",
         Role.NO: "no nope nah",
         Role.RETRACTION: "no_wait wait_no wait scratch_that cancel_that never_mind correction oops or_rather",
         Role.EDIT: "sorry actually i_mean i_meant make_that make_it excuse_me",
@@ -52,7 +53,8 @@ _TERMS = {
         Role.CARRIER: """yo me mi a al de del el la los las un una en para por con que es seria quiero
             quisiera necesito gustaria voy ir viajar hablar deme prefiero""",
         Role.NEGATOR: """ni nunca jamas nada nadie ningun ninguno ninguna tampoco sin excepto salvo menos
-            en_vez_de en_vez_del en_lugar_de en_lugar_del ya_no evitar""",
+            en_vez_de en_vez_del en_lugar_de en_lugar_del ya_no evitar
+            incorrecto mas_de antes despues""",
         Role.NO: "no",
         Role.RETRACTION: "no_espera no_espere espera espere mejor_dicho me_equivoque",
         Role.EDIT: "perdon perdone disculpe digo quiero_decir mejor mas_bien",
