@@ -39,6 +39,7 @@ calls = Table(
     Index("calls_by_reason", "reason", "started", "app", "version", "callee"),
     Index("calls_by_caller", "caller", "started"),
     Index("calls_by_callee", "callee", "started", "app", "version", "reason"),
+    Index("calls_by_callee_app", "callee", "app", "started", "version", "reason"),
 )
 
 timelines = Table(

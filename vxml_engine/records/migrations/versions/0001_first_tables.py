@@ -38,6 +38,7 @@ def upgrade() -> None:
     op.create_index("calls_by_reason", "calls", ["reason", "started", "app", "version", "callee"])
     op.create_index("calls_by_caller", "calls", ["caller", "started"])
     op.create_index("calls_by_callee", "calls", ["callee", "started", "app", "version", "reason"])
+    op.create_index("calls_by_callee_app", "calls", ["callee", "app", "started", "version", "reason"])
     op.create_table(
         "timelines",
         Column("id", Text, ForeignKey("calls.id", ondelete="CASCADE"), primary_key=True),
