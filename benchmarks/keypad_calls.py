@@ -74,7 +74,7 @@ def sipp(server, folder, calls, rate, seconds, port="[media_port]", action=""):
     scenario.write_text(SCENARIO.format(headers=HEADERS, port=port, action=action))
     options = f"-m {calls} -l {calls} -r {rate} -d {seconds * 1000:.0f} -i 127.0.0.1 -nostdin -timeout 300"
     command = ["sipp", "-sf", scenario, *options.split(), "-buff_size", "4000000", server.sip]
-    return subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
 
 
 def cpu_seconds(server):

@@ -3,9 +3,12 @@ import asyncio
 import pytest
 
 from tests.support.audio_call import Wire
+from tests.support.needs import shared
 from vxml_engine.grammar.loader import from_phrases
 from vxml_engine.interpreter.channel import Listening
+from vxml_engine.interpreter.prompts import Audio
 from vxml_engine.media.channel import AudioChannel
+from vxml_engine.media.files import decode
 from vxml_engine.media.sounds import SoundFiles
 from vxml_engine.speech.client import SpeechClient
 from vxml_engine.speech.offline import OfflineSpeech
@@ -48,8 +51,15 @@ def speech():
 
 @pytest.fixture(scope="session")
 def spoken():
-    words = ("operator", "banana", "cancel")
+    words = ("operator", "banana")
     return {word: asyncio.run(OfflineSpeech().say(word)) for word in words}
+
+
+@pytest.fixture
+def recorded():
+    """A person's voice, for the tests that need a confident match."""
+    clips = {"help": "an143-mcrt-b.wav", "repeat": "an133-fkdo-b.wav"}
+    return lambda word: decode(Audio("clip", shared("speech", "command", clips[word]).read_bytes()))
 
 
 @pytest.fixture

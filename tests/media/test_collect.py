@@ -128,6 +128,14 @@ async def test_speech_barges_in(dial, spoken):
     assert 1.2 < call.seconds_of(400) < 1.6
 
 
+async def test_an_utterance_is_kept_in_the_type_asked_for(dial, spoken):
+    call = dial()
+    call.say(spoken["operator"])
+    expecting = call.expecting("operator", recordutterance=True, utterance_type="audio/basic")
+    kept = (await call.channel.collect((), expecting)).recording
+    assert (kept.media_type, len(kept.data)) == ("audio/basic", approx(kept.duration * 8000))
+
+
 async def test_the_prompt_s_echo_does_not_barge_in(dial):
     call = dial()
     call.far.source = lambda: to_pcm(to_samples(call.heard[-5]) / 10) if len(call.heard) > 5 else None
@@ -135,13 +143,12 @@ async def test_the_prompt_s_echo_does_not_barge_in(dial):
     assert await call.channel.collect((question,), call.expecting("operator", "cancel")) == Input()
 
 
-async def test_only_the_spoken_hotword_stops_its_prompt(dial, spoken):
+async def test_only_the_spoken_hotword_stops_its_prompt(dial, recorded):
     call = dial()
-    call.at(1, call.say, spoken["banana"])
-    call.at(5, call.say, spoken["operator"])
-    expecting = call.expecting("operator", confidencelevel=0.3)
-    heard = await call.channel.collect((prompt(9, bargeintype="hotword"),), expecting)
-    assert said(heard) == ("voice", "operator")
+    call.at(1, call.say, recorded("repeat"))
+    call.at(5, call.say, recorded("help"))
+    heard = await call.channel.collect((prompt(9, bargeintype="hotword"),), call.expecting("help"))
+    assert said(heard) == ("voice", "help")
     assert 5.5 < call.seconds_of(400) < 7.5
 
 

@@ -179,7 +179,7 @@ def test_no_datagram_raises(kind, datagrams):
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
-async def test_keys_cross_real_sockets(host):
+async def test_keys_cross_real_sockets_and_follow_a_new_port(host):
     clock, keys = Clock(), asyncio.Queue()
     try:
         a, b = open_stream(clock, host), open_stream(clock, host)
@@ -191,8 +191,14 @@ async def test_keys_cross_real_sockets(host):
     b.on_key = keys.put_nowait
     a.send_key("9")
     assert await asyncio.wait_for(keys.get(), 10) == "9"
-    a.close()
-    b.close()
+    b.configure(replace(PCMU, remote=(host, (moved := open_stream(clock, host)).port)))
+    moved.configure(replace(PCMU, remote=(host, b.port)))
+    moved.on_key = keys.put_nowait
+    for sender, key in ((moved, "1"), (b, "2")):
+        sender.send_key(key)
+        assert await asyncio.wait_for(keys.get(), 10) == key
+    for stream in (a, b, moved):
+        stream.close()
 
 
 async def test_taken_ports_are_skipped_and_closed_ones_come_free():

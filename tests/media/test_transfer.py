@@ -36,7 +36,7 @@ class Agent(Wire):
 
 async def transfer(call, kind="bridge", prompts=(), hotwords=("*9",), **options):
     try:
-        listening = call.expecting(*hotwords, confidencelevel=0.3)
+        listening = call.expecting(*hotwords)
         return await call.channel.transfer(prompts, Transfer("tel:1", kind, listening, **options))
     finally:
         await asyncio.sleep(0.1)
@@ -52,6 +52,17 @@ async def test_a_bridge_relays_ringing_speech_and_keys(dial):
     assert agent.seconds_of(1000) == approx(2, abs=0.1)
     assert agent.far_keys == ["4", "2"]
     assert (await call.channel.collect((), call.expecting("42"))).mode is None
+
+
+@pytest.mark.parametrize("callers", [None, 101])
+@pytest.mark.parametrize("callees", [None, 101])
+async def test_keys_reach_the_callee_once_as_events_or_tones(dial, callers, callees):
+    agent = Agent(call := dial())
+    call.configure(replace(PCMU, event_payload_type=callers))
+    agent.configure(replace(PCMU, event_payload_type=callees))
+    call.at(5, call.press, "442")
+    await transfer(call, maxtime=3)
+    assert agent.far_keys == ["4", "4", "2"]
 
 
 @pytest.mark.parametrize(("length", "music", "ringing"), [(9, 3, 0), (1, 1, 2)])
@@ -86,11 +97,11 @@ async def test_a_hotword_cancels(dial, kind, at, duration, state):
     assert (result.input.hypotheses[0].utterance, agent.state) == ("*9", state)
 
 
-async def test_a_spoken_hotword_cancels(dial, spoken):
+async def test_a_spoken_hotword_cancels(dial, recorded):
     Agent(call := dial())
-    call.at(5, call.say, spoken["operator"])
-    result = await transfer(call, hotwords=["operator"])
-    assert (result.outcome, result.input.hypotheses[0].utterance) == ("near_end_disconnect", "operator")
+    call.at(5, call.say, recorded("help"))
+    result = await transfer(call, hotwords=["help"])
+    assert (result.outcome, result.input.hypotheses[0].utterance) == ("near_end_disconnect", "help")
 
 
 @pytest.mark.parametrize("kind", ["blind", "consultation"])

@@ -3,16 +3,18 @@
 import asyncio
 import logging
 import re
+import time
 
 from vxml_engine.events import Event
 from vxml_engine.workers.address import Client
 from vxml_engine.workers.pool import Pool
+from vxml_engine.workers.process import alive
 
 
 class Service:
-    def __init__(self, fault=None):
-        if fault:
-            raise Event("error.noresource", fault)
+    def __init__(self, model=None):
+        if model and not model.exists():
+            raise Event("error.noresource", "no model")
         self.notes = []
 
     def add(self, a, b):
@@ -26,6 +28,11 @@ class Service:
 
     def block(self):
         re.match(r"(a+)+$", "a" * 99 + "b")
+
+    def spin(self, seconds):
+        until = time.thread_time() + seconds
+        while time.thread_time() < until:
+            alive()
 
     def warn(self):
         logging.getLogger("test").warning("%d left", 3, extra={"call": "abc"})

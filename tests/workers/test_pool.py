@@ -86,10 +86,24 @@ async def test_a_connection_without_the_secret_is_refused(pool):
         await stranger.service.call(Service.add, 1, 2)
 
 
-async def test_a_factory_that_fails_says_why():
-    pool = Pool("test", Service, "no model")
+async def test_long_work_that_shows_progress_is_spared_and_measured(pool):
+    worker = pool.pick()
+    await worker.service.call(Service.spin, 2.2)
+    assert worker.restarts == 0
+    assert worker.cpu > pool.workers[1].cpu + 0.02
+
+
+async def test_a_worker_that_cannot_start_says_why_and_keeps_no_call_waiting(tmp_path):
+    (model := tmp_path / "model").touch()
+    await (pool := Pool("test", Service, model)).start()
+    model.unlink()
+    pool.pick().process.kill()
+    for _ in range(2):
+        with pytest.raises(Gone):
+            await pool.pick().service.call(Service.add, 1, 2)
+    await pool.stop()
     with pytest.raises(Event, match="no model"):
-        await pool.start()
+        await (pool := Pool("test", Service, model)).start()
     await pool.stop()
 
 

@@ -80,7 +80,7 @@ class Bridge:
 
     def press(self, key: str) -> None:
         if self._leg and self._answered_at is not None:
-            self._leg.send_key(key)
+            self._caller.pass_key(key, self._leg)
 
     def close(self) -> None:
         if self._timer:

@@ -25,7 +25,7 @@ from vxml_engine.media import files
 from vxml_engine.media.bridge import Bridge
 from vxml_engine.media.collector import Collector
 from vxml_engine.media.playback import Playback
-from vxml_engine.media.recording import Recorder, beep
+from vxml_engine.media.recording import Recorder, beep, converted
 from vxml_engine.media.sounds import Borrow, SoundFiles
 from vxml_engine.media.stream import Stream
 from vxml_engine.speech.client import Line as SpeechLine
@@ -80,6 +80,8 @@ class AudioChannel:
             mark = await self._prompt(prompts, collector, listening.timeout)
             await self._until(collector.result)
             heard = collector.result.result()
+        if heard.recording and heard.recording.media_type != listening.utterance_type:
+            heard = replace(heard, recording=await converted(heard.recording, listening.utterance_type))
         return replace(heard, mark=mark) if mark else heard
 
     async def record(self, prompts: tuple[Prompt, ...], request: Record) -> Recorded:

@@ -13,7 +13,7 @@ from vxml_engine.speech.pcm import FRAME_SECONDS
 
 PHASES = 4
 """Streams are spread over the 20 ms, so that no tick is long enough to make its last packets late."""
-READS_A_TICK = 8
+READS_A_TICK = 64
 """Datagrams taken from one socket. A flood costs no more than this, and the kernel drops the rest."""
 MAX_LAG = 0.2
 """After a longer stall the missed ticks are skipped, as their packets would come too late to be played."""

@@ -63,7 +63,7 @@ class Collector:
                 return
             if not self._hotword:
                 self._begin()
-                self._stop_listening()  # The first mode to begin has the turn.
+                self._stop_listening()  # Keys win, as a key's own tone may pass for speech.
             elif not self._entry.progress_with(""):
                 self._slide()
             if self._key_timer:

@@ -33,6 +33,8 @@ class Press:
 
 class Keys:
     def __init__(self, on_key: Callable[[str], None]) -> None:
+        self.path: Path | None = None
+        """How the latest key came."""
         self._on_key = on_key
         self._time = asyncio.get_running_loop().time
         self._presses: deque[Press] = deque(maxlen=16)
@@ -48,6 +50,7 @@ class Keys:
             self._unpaired.remove(twin)
         else:
             self._unpaired.append((key, path))
+            self.path = path
             self._on_key(key)
 
     def still_pressed(self) -> None:

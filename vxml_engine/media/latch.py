@@ -28,9 +28,13 @@ class Latch:
         self._ssrc = 0
         self._candidate: tuple[Peer, int, int] | None = None
 
+    @property
+    def settled(self) -> bool:
+        """No other source can take over."""
+        return self._trust == Trust.ANNOUNCED
+
     def admits(self, source: Peer, ssrc: int, sequence: int) -> bool:
-        if source == self.source:
-            return True
+        """Whether this other source takes over."""
         if source == self.announced:
             trust = Trust.ANNOUNCED
         else:

@@ -30,14 +30,14 @@ def payload_of(packet: bytes) -> bytes:
 class Packetizer:
     """Frames and keys in, packets out."""
 
-    def __init__(self, send: Callable[[bytes], None]) -> None:
+    def __init__(self, send: Callable[[bytes], object]) -> None:
         self.ssrc = secrets.randbits(32)
         self.timestamp = secrets.randbits(31)
         """That of the next frame."""
         self.packets = self.octets = 0
         self.keying: deque[tuple[bytes | None, bytes | None]] = deque()
         """What goes out in place of the next frames: an event's payload, or else a frame."""
-        self._send = send
+        self.send = send
         self._sequence = secrets.randbits(15)  # SRTP's rollover counter is unsure of a start near the top.
         self._marker = MARKER
         self._unsent = b""
@@ -81,4 +81,7 @@ class Packetizer:
         sequence = (self._sequence + self.packets) & 0xFFFF
         self.packets += 1
         self.octets += len(payload)
-        self._send(HEADER.pack(PLAIN, kind, sequence, timestamp & 0xFFFFFFFF, self.ssrc) + payload)
+        try:
+            self.send(HEADER.pack(PLAIN, kind, sequence, timestamp & 0xFFFFFFFF, self.ssrc) + payload)
+        except OSError:  # A full buffer, a closed port or a missing route is packet loss.
+            return

@@ -57,5 +57,13 @@ class Recorder:
     async def recording(self) -> Recording | None:
         if not self._began:
             return None
-        pcm, media_type = bytes(self._pcm[: self._longest]), self._request.media_type
-        return Recording(await asyncio.to_thread(files.encode, pcm, media_type), seconds(pcm), media_type)
+        return await _encoded(bytes(self._pcm[: self._longest]), self._request.media_type)
+
+
+async def converted(recording: Recording, media_type: str) -> Recording:
+    audio = Audio("recording", recording.data, recording.media_type)
+    return await _encoded(await asyncio.to_thread(files.decode, audio), media_type)
+
+
+async def _encoded(pcm: bytes, media_type: str) -> Recording:
+    return Recording(await asyncio.to_thread(files.encode, pcm, media_type), seconds(pcm), media_type)

@@ -37,7 +37,7 @@ class RtpStream(Stream):
         self._send_rtp, self._send_rtcp = send_rtp, send_rtcp
         self._timeout = round(timeout / FRAME_SECONDS)
         self._parameters: RtpParameters | None = None
-        self._packetizer = Packetizer(self._transmit)
+        self._packetizer = Packetizer(lambda packet: None)
         self._reporter = Reporter(self._packetizer.ssrc)
         self._latch = Latch(("0.0.0.0", 0))
         self._codec: Codec = make_codec("PCMU")
@@ -61,11 +61,12 @@ class RtpStream(Stream):
         self._tones = (
             (self._tones or ToneDetector(self._keys)) if parameters.event_payload_type is None else None
         )
+        self._route()
         self._last_heard = self._ticks
         self._next_report = self._ticks + random.randint(REPORT_TICKS // 4, REPORT_TICKS * 3 // 4)
 
-    def send_key(self, key: str) -> None:
-        if self._parameters and self._parameters.sending:
+    def send_key(self, key: str, sounded: bool = False) -> None:
+        if self._parameters and self._parameters.sending and not (sounded and self._tones):
             self._packetizer.press(key, self._parameters)
 
     @property
@@ -94,10 +95,11 @@ class RtpStream(Stream):
         payload_type = kind & ~MARKER
         audio = payload_type == parameters.payload_type
         event = not audio and _is_event(payload_type, packet, parameters)
-        if source != self._latch.source:
+        if source != self._latch.source and source[:2] != self._latch.source:  # IPv6's has four parts.
             known = audio or event or payload_type in STATIC_CODECS
             if not (known and self._latch.admits(source[:2], ssrc, sequence)):
                 return
+            self._route()
         self._last_heard = self._ticks
         if not self._reception or self._reception.ssrc != ssrc:
             self._reception = Reception(ssrc, sequence)
@@ -150,13 +152,16 @@ class RtpStream(Stream):
                 self._tones.feed(frame)
         return frames
 
-    def _transmit(self, packet: bytes) -> None:
-        try:
-            self._send_rtp(
-                self._srtp.outbound.protect(packet) if self._srtp else packet, self._latch.destination
-            )
-        except OSError:  # A full buffer or a missing route is packet loss.
-            return
+    def _sender(self) -> Callable[[bytes], object]:
+        """What sends a datagram to the latch's destination. It is asked for again when the latch changes."""
+        destination = self._latch.destination
+        return lambda packet: self._send_rtp(packet, destination)
+
+    def _route(self) -> None:
+        self._packetizer.send = self._send = send = self._sender()
+        if self._srtp:
+            protect = self._srtp.outbound.protect
+            self._packetizer.send = lambda packet: send(protect(packet))
 
     def _report(self, parameters: RtpParameters, more: bytes = b"") -> None:
         self._next_report = self._ticks + random.randint(REPORT_TICKS // 2, REPORT_TICKS * 3 // 2)
@@ -169,7 +174,7 @@ class RtpStream(Stream):
             return
         with suppress(OSError, OverflowError):
             if parameters.rtcp_port == parameters.remote[1]:
-                self._send_rtp(report, (host, port))
+                self._send(report)
             else:
                 self._send_rtcp(report, self._rtcp_source or (host, parameters.rtcp_port or port + 1))
 

@@ -15,7 +15,7 @@ Sink = Callable[[bytes | None, bytes | None], None]
 
 
 class Stream(ABC):
-    """All that the audio Channel needs of RTP, WebRTC or any other transport."""
+    """All that the audio Channel needs of its transport."""
 
     def __init__(self, phase: Phase) -> None:
         self.source: Source | None = None
@@ -32,8 +32,13 @@ class Stream(ABC):
         """Take a key that came by signalling."""
         self._keys.report(key, "signalling")
 
-    def send_key(self, key: str) -> None:  # noqa: B027
-        """Press a key for the far end to hear, if the transport can."""
+    @abstractmethod
+    def send_key(self, key: str, sounded: bool = False) -> None:
+        """Press a key at the far end. If `sounded`, its tone is among the frames being sent already."""
+
+    def pass_key(self, key: str, other: Stream) -> None:
+        """Hand the latest key to the stream that this one's sound is relayed to."""
+        other.send_key(key, sounded=self._keys.path == "tone")
 
     def close(self) -> None:
         self._phase.remove(self._tick)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import random
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from vxml_engine.media.clock import Clock, Phase
@@ -19,26 +20,48 @@ class UdpStream(RtpStream):
     """RTP on `port`, and RTCP on the one above it."""
 
     def __init__(self, phase: Phase, host: str, port: int, timeout: float = 0) -> None:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with ExitStack() as undo:
-            self._sockets = [undo.enter_context(socket.socket(family, socket.SOCK_DGRAM)) for _ in range(2)]
-            rtp, rtcp = self._sockets
-            rtp.bind((host, port))
-            rtcp.bind((host, port + 1))
+            self._rtp = undo.enter_context(_bound(host, port))
+            self._rtcp = _bound(host, port + 1)
             undo.pop_all()
-        if family == socket.AF_INET:
-            rtp.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, EXPEDITED_FORWARDING)
-        super().__init__(phase, rtp.sendto, rtcp.sendto, timeout)
+        super().__init__(phase, lambda packet, to: self._rtp.sendto(packet, to), self._rtcp.sendto, timeout)
         self.port = port
-        for sock, receiver in ((rtp, self.receive_rtp), (rtcp, self.receive_rtcp)):
-            sock.setblocking(False)
-            phase.watch(sock, receiver)
+        self._host, self._connected = host, False
+        phase.watch(self._rtp, self.receive_rtp)
+        phase.watch(self._rtcp, self.receive_rtcp)
 
     def close(self) -> None:
         super().close()
-        while self._sockets:
-            with self._sockets.pop() as sock:
+        for sock in (self._rtp, self._rtcp):
+            if sock.fileno() >= 0:
                 self._phase.forget(sock)
+                sock.close()
+
+    def _sender(self) -> Callable[[bytes], object]:
+        """A connected socket is quicker, and the kernel keeps others' packets out of its queue."""
+        if self._latch.settled:
+            self._rtp.connect(self._latch.destination)
+            self._connected = True
+            return self._rtp.send
+        if self._connected:  # Python cannot disconnect a socket.
+            self._phase.forget(self._rtp)
+            self._rtp.close()
+            self._rtp, self._connected = _bound(self._host, self.port), False
+            self._phase.watch(self._rtp, self.receive_rtp)
+        return super()._sender()
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    sock = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM)
+    try:
+        sock.bind((host, port))
+    except OSError:
+        sock.close()
+        raise
+    sock.setblocking(False)
+    if sock.family == socket.AF_INET:
+        sock.setsockopt(socket.IPPROTO_IP, socket.IP_TOS, EXPEDITED_FORWARDING)
+    return sock
 
 
 class Ports:

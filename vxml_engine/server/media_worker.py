@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Protocol
+from importlib import import_module
+from typing import Any, Protocol, get_args
 
 from vxml_engine.events import Event
 from vxml_engine.interpreter.channel import HANGUP, Transfer, TransferOutcome
@@ -14,17 +14,13 @@ from vxml_engine.media.channel import AudioChannel
 from vxml_engine.media.clock import Clock
 from vxml_engine.media.codecs import make_codec
 from vxml_engine.media.loans import Lender
-from vxml_engine.media.parameters import RtpParameters
+from vxml_engine.media.parameters import CodecName, RtpParameters
 from vxml_engine.media.sounds import SoundFiles
 from vxml_engine.media.udp import Ports, UdpStream
 from vxml_engine.speech.client import SpeechClient
 from vxml_engine.speech.settings import SpeechSettings
 from vxml_engine.workers.address import Address, Client
 from vxml_engine.workers.remote import Remote
-
-BUSY = 0.85
-"""The share of a core past which new calls would disturb the live ones."""
-FEW_CALLS = 50
 
 
 class Signalling(Protocol):
@@ -46,17 +42,11 @@ class MediaWorker:
         )
         self.channels: dict[str, AudioChannel] = {}
         self.default_speech = SpeechSettings()
-        self._measured, self._busy = (time.monotonic(), time.thread_time()), False
-        for name in ("PCMU", "PCMA", "G722"):  # Loading one later would stall the clock.
+        # Loading any of these during a call would stall the clock.
+        for name in get_args(CodecName):
             make_codec(name)
-
-    @property
-    def busy(self) -> bool:
-        now, used = time.monotonic(), time.thread_time()
-        if now - self._measured[0] >= 1:
-            self._busy = used - self._measured[1] > BUSY * (now - self._measured[0])
-            self._measured = (now, used)
-        return self._busy and len(self.channels) > FEW_CALLS
+        for module in ("soxr", "vxml_engine.grammar.loader", "vxml_engine.grammar.intents"):
+            import_module(module)
 
     def open_leg(self, signalling: Remote, call: str, callee: bool) -> Leg:
         return Leg(self, signalling, call, callee)
@@ -82,8 +72,6 @@ class Leg:
 
     def bind(self, host: str, port: int | None = None) -> int:
         worker = self._worker
-        if worker.busy and not self._callee:
-            raise Event("error.noresource", "the media workers are fully loaded")
         if self._callee and not ((caller := worker.channels.get(self._call)) and caller.bridge):
             raise Event("error.noresource", "the transfer is over")
         try:

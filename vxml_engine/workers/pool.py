@@ -19,6 +19,8 @@ from vxml_engine.workers.link import Link
 from vxml_engine.workers.process import BEAT_SECONDS, START_SECONDS, Process
 
 STOP_SECONDS = 3.0
+CPU_MEMORY_SECONDS = 1.5
+SATURATED_CPU, FEW_PAIRS = 0.85, 50
 log = logging.getLogger(__name__)
 
 
@@ -32,13 +34,16 @@ class Worker(Client):
         super().__init__(address)
         self.ready = False
         self.restarts = 0
+        self.cpu = 0.0
+        """The share of a core that its event loop has taken lately."""
         self.process: subprocess.Popen[bytes] | None = None
         self._name, self._factory, self._args, self._patience = name, factory, args, patience
         self._missed_beats = 0
         self._watching: asyncio.Task[None] | None = None
 
-    def beat(self) -> None:
+    def beat(self, seconds: float, working: float) -> None:
         self._missed_beats = 0
+        self.cpu += (working / seconds - self.cpu) * min(1, seconds / CPU_MEMORY_SECONDS)
 
     def log(self, record: dict[str, Any]) -> None:
         logging.getLogger(record["name"]).handle(logging.makeLogRecord(record))
@@ -67,7 +72,7 @@ class Worker(Client):
             Process.start, self._factory, self._args, self.address, self._patience, level
         )
         await asyncio.wait_for(start, START_SECONDS)
-        self.ready, self._missed_beats = True, 0
+        self.ready, self._missed_beats, self.cpu = True, 0, 0.0
 
     async def _kill(self) -> None:
         self.ready = False
@@ -87,7 +92,15 @@ class Worker(Client):
                 except (Event, OSError) as error:
                     log.error("a %s could not start: %s", self.address.name, error)
                     await self._kill()
+                    self._turn_away()
                     await asyncio.sleep(2)
+
+    def _turn_away(self) -> None:
+        """Fail the calls that wait for a replacement that is not coming."""
+        self._listener.setblocking(False)
+        with suppress(OSError):
+            while True:
+                self._listener.accept()[0].close()
 
     async def _until_lost(self) -> None:
         died = asyncio.Event()
@@ -117,6 +130,12 @@ class Pool:
     def pick(self) -> Worker:
         """The least busy worker, and one that is running if any is."""
         return min(self.workers, key=lambda worker: (not worker.ready, worker.load))
+
+    @property
+    def saturated(self) -> bool:
+        """More work would disturb what is under way."""
+        worker = self.pick()
+        return worker.cpu > SATURATED_CPU and worker.load > FEW_PAIRS
 
     async def start(self) -> None:
         """Raises the `Event` that a factory raised. Call `stop` in either case."""

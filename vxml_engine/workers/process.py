@@ -25,7 +25,7 @@ START_SECONDS = 120.0
 
 
 class Supervisor(Protocol):
-    def beat(self) -> None: ...
+    def beat(self, seconds: float, working: float) -> None: ...
     def log(self, record: dict[str, Any]) -> None: ...
 
 
@@ -41,7 +41,7 @@ class Process(logging.Handler):
         self._supervisor = Link("main process", service=self).attach(control).root
         self._supervisor.on_close = lambda: os._exit(0)
         self._patience = START_SECONDS
-        self._last_beat = 0.0
+        self._last_beat, self._worked = 0.0, 0.0
 
     async def start(
         self,
@@ -59,8 +59,8 @@ class Process(logging.Handler):
             lambda: Link("calling process", service=self._service, expect=address.secret), sock=self._listener
         )
         gc.freeze()
-        self._patience, self._last_beat = patience, 0.0
-        self.beat()
+        self._patience, self._last_beat, self._worked = patience, time.monotonic(), time.thread_time()
+        _die_after(patience)
 
     async def stop(self) -> None:
         if (close := getattr(self._service, "close", None)) and inspect.isawaitable(closing := close()):
@@ -68,17 +68,26 @@ class Process(logging.Handler):
 
     def beat(self) -> None:
         if (now := time.monotonic()) - self._last_beat >= BEAT_SECONDS / 2:
-            self._last_beat = now
-            # This timer needs no GIL: it shows where we are stuck, and ends us even with no supervisor left.
-            faulthandler.dump_traceback_later(self._patience, exit=True)
-            self._supervisor.send(Supervisor.beat)
+            worked = time.thread_time()
+            _die_after(self._patience)
+            self._supervisor.send(Supervisor.beat, now - self._last_beat, worked - self._worked)
             self._supervisor.flush()
+            self._last_beat, self._worked = now, worked
 
     def emit(self, record: logging.LogRecord) -> None:
         fields = vars(record) | {"msg": record.getMessage(), "args": None, "exc_info": None}
         if record.exc_info and (error := record.exc_info[1]):
             fields["exc_text"] = describe(error)
         self._loop.call_soon_threadsafe(self._supervisor.send, Supervisor.log, fields)
+
+
+def _die_after(seconds: float) -> None:
+    """Show where we are stuck, and end, even with the GIL held and no supervisor left."""
+    if sys.platform == "win32":
+        faulthandler.dump_traceback_later(seconds, exit=True)  # It waits for a thread, which is slower.
+    else:
+        faulthandler.register(signal.SIGALRM, chain=True)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def describe(error: BaseException) -> str:
