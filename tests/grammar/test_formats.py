@@ -97,7 +97,7 @@ def test_jsgf_and_bare_lists_without_a_type(text, said, expected):
             ["7"],
         ),
         (
-            '<grammar root="a"><rule id="a"><one-of><item>yes</item><item>dtmf-1</item></one-of></rule></grammar>',
+            "<grammar><one-of><item>yes</item><item>dtmf-1</item></one-of></grammar>",
             ["1"],
             ["2"],
         ),
@@ -155,6 +155,7 @@ def test_files_as_people_save_them(body):
         ('\n<rule id="a"><one-of>lost<item>b</item></one-of></rule>', 11, "outside its items"),
         ('<rule id="a">\n<ruleref uri="missing.grxml"/></rule>', 11, "missing.grxml: not found"),
         ('<rule id="a">\n<ruleref uri="http://[x"/></rule>', 11, "not a URI"),
+        ("\nyes | no |", 11, "unexpected end"),
         ("  ", 10, "empty"),
         ("(" * 5000 + "A" + " c)" * 5000, 10, "nests more than"),
         ("(" * 5000 + "a" + "| c)" * 5000, 10, "nests more than"),

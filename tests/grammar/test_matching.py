@@ -6,7 +6,7 @@ import pytest
 from tests.support.grammars import SITE, abnf, fetch_from, grammar, inline, meaning
 from vxml_engine.events import Event
 from vxml_engine.grammar import loader
-from vxml_engine.grammar.base import Progress
+from vxml_engine.grammar.base import GARBAGE, Progress
 from vxml_engine.grammar.loader import builtin_for_type, from_phrases
 
 DEAD, COMPLETE, EXTENDABLE = Progress.DEAD, Progress.COMPLETE, Progress.EXTENDABLE
@@ -141,6 +141,11 @@ def test_the_network_shares_prefixes_spells_numerals_and_carries_lexicons():
     network = grammar(abnf(rules, "lexicon <words.pls>;"), {"words.pls": "<lexicon/>"}).for_recognizer()
     assert [arc[2:] for arc in network.arcs if arc[2]] == [("ann", 1.0), ("o'neil", 0.75), ("two", 0.25)]
     assert network.lexicons == ("<lexicon/>",)
+
+
+def test_garbage_is_a_loop_in_the_network():
+    arcs = grammar(abnf("$main = $GARBAGE yes;")).for_recognizer().arcs
+    assert [(start == end, word) for start, end, word, _ in arcs if word] == [(True, GARBAGE), (False, "yes")]
 
 
 def test_the_network_for_a_fixed_length_grows_in_step_with_it():

@@ -12,6 +12,7 @@ from vxml_engine.events import Event
 from vxml_engine.grammar import library, loader
 from vxml_engine.grammar.base import Progress
 from vxml_engine.grammar.convert import standardise, to_abnf, to_xml
+from vxml_engine.grammar.words import readings
 
 RULES = ["main", "x", "y"]
 LONGEST = 4
@@ -103,6 +104,11 @@ def test_generated_sentences_are_in_the_language_and_match(rules, seed):
         assert compiled.match(text, "voice")
 
 
+@given(st.text("aZÉéÿßµ×  ,.'-\n"))
+def test_the_quick_way_of_reading_plain_text_gives_the_usual_words(text):
+    assert readings(text, "en") == readings(f"{text}!", "en")
+
+
 def conversions(url, text, mode):
     source = standardise(asyncio.run(loader.load_source(url, fetch_from({"main": text}), mode=mode)), mode)
     return [grammar(write(source), strict=True) for write in (to_xml, to_abnf)]
@@ -118,7 +124,8 @@ def test_conversion_keeps_the_language_and_its_meanings(rules):
 
 DIALECTS = [
     ".Trip (Count:n ?[ticket tickets] to Far-Port:p) {<seats $n> <port $p> <said $string>}\n"
-    'Count [one {return(1)} (twenty ?Count:c) {return(add(20 $c))}] Far-Port [o\'ban~2 "the isle" {return(isle)}]',
+    "Count [one {return(1)} (twenty ?Count:c) {return(add(20 $c))}]"
+    ' Far-Port [o\'ban~2 "the isle" {return(isle)}]',
     "[[dtmf-1 (dtmf-star dtmf-pound)] {<key yes>} yes {<word yes>}]",
     "public <a-b> = <b>+ [please]; public <c> = R&D {r&d}; <b> = up {UP} | down;",
     "public <a> = <b> {this.way = $b}; <b> = up {$ = {\\} } | down;",
@@ -127,7 +134,7 @@ DIALECTS = [
         "tag-format <swi-semantics/1.0>; {k = 3};",
     ),
     abnf("$main = a {x = 1} | (b)!fr {!{ } }!};", "tag-format <semantics/1.0-literals>;"),
-    '<grammar root="a"><rule id="a"><item tag="one">a</item><item repeat="0-1" tag="x=2">b</item></rule></grammar>',
+    '<grammar><item tag="one">a</item><item repeat="0-1" tag="x=2">b</item></grammar>',
 ]
 
 

@@ -45,6 +45,7 @@ SWI = "tag-format <swi-semantics/1.0>;"
             '$main = a b {<city "New York"> <seats 2> <way up>};',
             {"city": "New York", "seats": 2, "way": "up"},
         ),
+        (SISR, "$main = $current b {out = rules.current + meta.current().text}; $current = a;", "aa b"),
         ("", "$main = a b {new york};", "new york"),
         ("", "$main = a b {'x=y'};", "x=y"),
         ("", "$main = a b {Sales (East)};", "Sales (East)"),

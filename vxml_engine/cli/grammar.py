@@ -88,7 +88,8 @@ async def run(args: argparse.Namespace) -> int:
     if args.action == "generate":
         return _generate(grammar, mode, args)
     status = 0
-    for line in sys.stdin if args.text == "-" else [args.text]:
+    text = args.text.encode(errors="surrogateescape").decode(errors="replace")  # UTF-8 in an ASCII locale.
+    for line in sys.stdin if text == "-" else [text]:
         result = _match(grammar, line.strip().removeprefix("\ufeff"), mode, args)
         print(json.dumps(result, ensure_ascii=False) if args.json else _describe(result), flush=True)
         if "error" in result:

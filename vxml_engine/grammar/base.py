@@ -10,6 +10,9 @@ from typing import Any, Literal
 
 Mode = Literal["voice", "dtmf"]
 
+GARBAGE = "<garbage>"
+"""In a `WordNetwork`, the word that stands for any speech."""
+
 
 class Progress(Flag):
     """How far some input has come. DTMF timing and endpointing both hang on this."""

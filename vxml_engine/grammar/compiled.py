@@ -54,6 +54,7 @@ class RuleGrammar(Grammar):
         """Build now the indexes that the first input would otherwise wait for."""
         for each in self._every_rule():
             _ = each.start
+        _ = "voice" in self.modes and self._accented
 
     def progress(self, text: str, mode: Mode) -> Progress:
         progress = Progress.DEAD
@@ -152,6 +153,8 @@ class RuleGrammar(Grammar):
     @cached_property
     def _accented(self) -> dict[str, str]:
         """The grammar's words by how they are typed without accents, unless that is another of its words."""
+        if all(each.rule.ascii for each in self.rules("voice")):
+            return {}
         written = {token.casefold() for token, _ in self._tokens()}
         words = {word for token in written if not token.isascii() for word in readings(token, "")[0]}
         return {

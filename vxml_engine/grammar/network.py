@@ -7,10 +7,20 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 
-from vxml_engine.grammar.base import WordNetwork
+from vxml_engine.grammar.base import GARBAGE, WordNetwork
 from vxml_engine.grammar.link import LinkedRule
 from vxml_engine.grammar.numerals import Words
-from vxml_engine.grammar.rules import NULL, Alternatives, Expansion, Repeat, RuleRef, Sequence, Tag, Token
+from vxml_engine.grammar.rules import (
+    NULL,
+    Alternatives,
+    Expansion,
+    Garbage,
+    Repeat,
+    RuleRef,
+    Sequence,
+    Tag,
+    Token,
+)
 from vxml_engine.grammar.words import spoken
 
 _MAX_UNROLLED = 24
@@ -68,6 +78,9 @@ class _Builder:
                 self._repeat(node, start, end, chance)
             case RuleRef(uri):
                 self.arcs.append((start, self._enter(self._rule.targets[uri], end), None, chance))
+            case Garbage():
+                loop = self._state()
+                self.arcs += [(start, loop, None, chance), (loop, loop, GARBAGE, 0.5), (loop, end, None, 1.0)]
             case _:
                 self.arcs.append((start, end, None, chance))
 

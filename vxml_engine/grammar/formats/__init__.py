@@ -45,7 +45,7 @@ _TELLTALES = [
 
 
 def format_of_type(media_type: str | None, where: Location) -> str | None:
-    """The format that a `type` attribute names; None if it is vague or misspelt, so that the content decides."""
+    """The format that a `type` attribute names; None, for the content to decide, if vague or misspelt."""
     subtype = _subtype(media_type)
     if subtype in _TYPES or _VAGUE_TYPE.search(subtype):
         return _TYPES.get(subtype)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from lark import Token
@@ -59,9 +60,8 @@ var gsl = {
   rest: function (list) { return (list || []).slice(1); }
 };
 """)
-_ARITIES = {"neg": 1, "first": 1, "last": 1, "rest": 1} | dict.fromkeys(
-    ["add", "sub", "mul", "div", "strcat", "insert-begin", "insert-end", "concat"], 2
-)
+_BINARY = ["add", "sub", "mul", "div", "strcat", "insert-begin", "insert-end", "concat"]
+_ARITIES = dict.fromkeys(_BINARY, 2) | dict.fromkeys(["neg", "first", "last", "rest"], 1)
 _SAID = "meta.latest().text"
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
@@ -75,7 +75,7 @@ class _Name(RuleRef):
 
 @dataclass(slots=True)
 class _Said(RuleRef):
-    """An item whose words a command reads as `$string`. It becomes a rule, since SISR gives each rule's text."""
+    """An item whose words a command reads as `$string`. It becomes a rule, as rules have a text."""
 
     item: Expansion = ""
 
@@ -123,11 +123,9 @@ class _Gsl(Syntax):
 
     def sequence(self, children: list[Any]) -> Expansion:
         items: list[Expansion] = []
-        for item, _ in children:
-            if items and type(item) is str and type(items[-1]) is str and "dtmf-" not in items[-1] + item:
-                items[-1] += f" {item}"
-            else:
-                items.append(item)
+        for words, run in groupby((item for item, _ in children), _is_word):
+            found = list(run)
+            items += [" ".join(found)] if words else found
         return Sequence(items) if items and isinstance(items[0], _Name) else sequence(items)
 
     def alternatives(self, children: list[Any]) -> Expansion:
@@ -174,6 +172,10 @@ class _Gsl(Syntax):
 
     def values(self, children: list[str]) -> str:
         return f"[{', '.join(children)}]"
+
+
+def _is_word(item: Expansion) -> bool:
+    return isinstance(item, str) and not item.startswith("dtmf-")
 
 
 def _quote(text: str) -> str:

@@ -172,7 +172,7 @@ class _Reader:
                 choice.items.append(self._expansion(child))
             elif name:
                 raise self._header.fault(f"<one-of> holds only <item>, not <{name}>", self.line(child))
-        if element.xpath("boolean(text()[normalize-space()])"):
+        if "".join(element.xpath("text()[normalize-space()]")).strip():
             raise ValueError("<one-of> has words outside its items")
         if not choice.items and self._strict:
             raise ValueError("<one-of> has no items")

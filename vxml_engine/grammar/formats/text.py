@@ -11,6 +11,7 @@ from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from vxml_engine.grammar import rules
 from vxml_engine.grammar.rules import Alternatives, Expansion, Header, Repeat, Sequence, read_weight, sequence
 
+_ADDED_END = "\n\t;"
 _STAR_KEY = re.compile(r'(\{[^}]*|"[^"]*"|/\*.*?(?:\*/|\Z)|[>)\]]\*)|\*', re.DOTALL)
 
 
@@ -34,9 +35,16 @@ class Syntax:
         except UnexpectedCharacters as error:
             found, line = repr(error.char), error.line
         except UnexpectedToken as error:
-            found = "end of the grammar" if error.token.type == "$END" else repr(str(error.token)[:40])
-            line = error.line
-        name = header.format.removeprefix("srgs-").upper()
+            found, line = repr(str(error.token)[:40]), error.line
+            if error.token.type == "$END":
+                found = "end of the grammar"
+            elif text.endswith(_ADDED_END) and error.pos_in_stream == len(text) - 1:
+                found, line = "end of the grammar", line - 1
+        name = (
+            "a list of alternatives"
+            if header.format == "list"
+            else header.format.removeprefix("srgs-").upper()
+        )
         raise header.fault(f"unexpected {found} (read as {name})", line)
 
     def sequence(self, children: list[Expansion]) -> Expansion:
@@ -119,7 +127,7 @@ def as_rules(text: str, definition: str, name: str) -> str:
     if any(found[1] for found in re.finditer(rf"\{{[^}}]*|({definition})", text)):
         return text
     body = text.lstrip()
-    return f"{text[: -len(body)]}public {name} = {body.rstrip().removesuffix(';')}\n;"
+    return f"{text[: -len(body)]}public {name} = {body.rstrip().removesuffix(';')}{_ADDED_END}"
 
 
 def name_star_keys(text: str) -> str:

@@ -37,6 +37,7 @@
   class Rules {
     #latest;
     static set(rules, name, value) {
+      if (name in Object.getPrototypeOf(rules)) name = `$${name}`; // A rule may be named "current".
       rules[name] = value;
       rules.#latest = name;
     }

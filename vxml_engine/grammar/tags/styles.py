@@ -121,8 +121,8 @@ class RuleScripts:
 
     def _translate(self, text: str) -> str:
         uses = [use for use in scan(text).uses if use.name not in _STANDARD_NAMES]
-        first = set()
-        for use in reversed(uses):
+        first, pieces, copied = set(), [], 0
+        for use in uses:
             name, end = use.name, use.end
             if name in self._declared and (
                 name in self._locals or self._format != SCRIPT or not use.assigned
@@ -137,8 +137,9 @@ class RuleScripts:
                 first.add(f"var {name}; ")
             else:
                 name, end = self._bare_name(use, text)
-            text = text[: use.start] + name + text[end:]
-        return "".join(sorted(first)) + text
+            pieces += [text[copied : use.start], name]
+            copied = end
+        return "".join([*sorted(first), *pieces, text[copied:]])
 
     def _draft_name(self, name: str) -> str:
         """The drafts of SISR: `$`, `$$` and `$rule`, and with a `$` after them, their `meta`."""
@@ -149,7 +150,8 @@ class RuleScripts:
 
     def _bare_name(self, use: Use, text: str) -> tuple[str, int]:
         """As in swi-semantics, a bare name is a slot of this rule, or a rule that it refers to."""
-        name, rest = use.name, text[use.end :].lstrip()
+        name = use.name
+        before, rest = text[max(use.start - 80, 0) : use.start], text[use.end : use.end + 80].lstrip()
         if name == "this":
             return "out", use.end + (len(".$value") if text.startswith(".$value", use.end) else 0)
         if name in ("SWI_literal", "SWI_spoken") and name not in self._assigned:
@@ -162,7 +164,7 @@ class RuleScripts:
             return f"rules.{name}", use.end
         if name in self._assigned:
             return name if self._assigned & {"out", "$"} else f"out.{name}", use.end
-        if rest[:1] in ("", ";") and re.search(r"[\w\s]=\s*$", text[: use.start]):
+        if rest[:1] in ("", ";") and re.search(r"[\w\s]=\s*$", before):
             return f'"{name}"', use.end  # city=Boston
         return name if rest.startswith("(") else f"out.{name}", use.end
 
