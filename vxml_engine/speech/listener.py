@@ -11,7 +11,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from vxml_engine.events import Event
-from vxml_engine.grammar.base import Progress
 from vxml_engine.interpreter.channel import Hypothesis, Input, Recording
 from vxml_engine.speech.endpointing import possible_pauses
 from vxml_engine.speech.pcm import FRAME_SECONDS, SILENT_FRAME, seconds, to_wav
@@ -140,11 +139,8 @@ class Listener:
         return (frames - LEAD_FRAMES + ONSET_FRAMES) * FRAME_SECONDS - self._voice.silence > longest
 
     def _is_hotword(self, heard: Input) -> bool:
-        return not heard.too_long and any(
-            best.confidence >= self._task.listening.confidencelevel
-            and Progress.COMPLETE in self._task.progress(best.utterance)
-            for best in heard.hypotheses[:1]
-        )
+        level = self._task.listening.confidencelevel
+        return not heard.too_long and any(guess.confidence >= level for guess in heard.hypotheses)
 
     def _start_over(self) -> None:
         self._voice.reset()

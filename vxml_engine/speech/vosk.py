@@ -48,18 +48,18 @@ class Vosk:
             log.warning("%s cannot follow grammars; a small or lgraph model is more accurate with them", path)
 
     def prepare(self, wanted: WordNetwork | OpenSpeech) -> Search:
+        unspoken: dict[Words, str] = {(word,): "" for word in self._unknown}
         if isinstance(wanted, OpenSpeech):
-            return Search(self._model, None, {(word,): "" for word in self._unknown}, free=True)
+            return Search(self._model, None, unspoken, free=True)
         spellings = {word: self._spelling(word, wanted.lexicons) for word in networks.words(wanted)}
-        spellings[networks.GARBAGE] = tuple(self._unknown)
+        meant = {spelling: word for word, spelling in spellings.items() if spelling not in ((), (word,))}
+        if any(word == networks.GARBAGE for _, _, word, _ in wanted.arcs):
+            meant |= unspoken
         # Vosk makes a bigram model of the phrases, so pairs of words tell it all that it can use.
         pairs = networks.word_pairs(wanted, MAX_PAIRS)
-        phrases = [" ".join(part for word in pair for part in spellings[word]) for pair in pairs]
-        meant = {spelling: word for word, spelling in spellings.items() if spelling not in ((), (word,))}
-        if tuple(self._unknown) in meant:  # Only where the grammar allows for it is an unknown word no fault.
-            meant[*self._unknown,] = (
-                "" if any(networks.GARBAGE in pair for pair in pairs) else self._unknown[0]
-            )
+        phrases = [
+            " ".join(part for word in pair for part in spellings.get(word, self._unknown)) for pair in pairs
+        ]
         grammar = json.dumps([*filter(None, phrases), *self._unknown], ensure_ascii=False)
         return Search(self._model, grammar if self._takes_grammars else None, meant, free=False)
 
