@@ -92,6 +92,11 @@ def test_text_survives_however_it_was_saved_and_served(declaration, encoding, ch
     assert document.element.text == "Sí, señor"
 
 
+async def test_blank_attributes_from_a_template_are_absent_ones(call):
+    first = block('<prompt timeout="" cond="">a</prompt><goto next="" expr="\'#b\'" maxage=""/>')
+    assert (await call(first + '<form id="b">b</form>')).prompts == ["a", "b"]
+
+
 def test_documents_are_shared_by_content_whatever_the_query():
     body = vxml(block("a"))
     assert parse_document(body.encode(), URL + "?pin=1") is parse_document(body.encode(), URL + "?pin=2")
@@ -126,6 +131,7 @@ def test_values_as_people_write_them(name, written, standard):
         ),
         ('<form><block><throw event="e"/><catch event="e">caught</catch></block></form>', ["caught"]),
         ('<property name="confidencelevel" value="45"/>' + block("ran"), ["ran"]),
+        (block("<prompt>a<exit/></prompt><prompt>b</prompt>"), ["a"]),
         (block('<value class="digits" expr="12"/>'), ["one two"]),
     ],
 )

@@ -70,6 +70,25 @@ async def test_audio_plays_falls_back_or_is_ignored(call):
     assert result.segments[0].data == TONE
 
 
+async def test_a_language_that_does_not_exist(call):
+    prompts = '<prompt xml:lang="de-CH">a</prompt><prompt xml:lang="xx-YY">b</prompt>'
+    result = await call(CATCH_ALL + block(prompts))
+    assert (result.prompts, result.logs) == (["a"], ["error.unsupported.language"])
+
+
+async def test_a_lexicon_says_how_words_sound(call):
+    lexicon = """<lexicon xmlns="http://www.w3.org/2005/01/pronunciation-lexicon" alphabet="ipa">
+        <lexeme><grapheme>St</grapheme><alias>Street</alias></lexeme>
+        <lexeme><grapheme>St Ives</grapheme><phoneme>sənt aɪvz</phoneme></lexeme></lexicon>"""
+    prompt = '<prompt><lexicon uri="a.pls"/>Fore St, St Ives. Stay.</prompt>'
+    result = await call(block(prompt), files={"a.pls": lexicon})
+    assert result.segments == [
+        Speech("Fore Street,"),
+        Speech("St Ives", phonemes="sənt aɪvz"),
+        Speech(". Stay."),
+    ]
+
+
 async def test_enumerate(call):
     choices = '<choice next="#a">sales</choice><choice next="#a"><audio src="a.wav">help</audio></choice>'
     menu = f'<menu dtmf="true">{{}}<prompt><enumerate/></prompt>{choices}</menu>'

@@ -17,6 +17,7 @@ _XML = "http://www.w3.org/XML/1998/namespace"
 _SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 _HOLDS_PROMPTS = FORM_ITEMS | CATCHES | {"filled", "foreach", "form", "if", "else", "elseif", "menu"}
 _HOLDS_SPEECH = frozenset({"choice", "log", "option", "prompt"}) | SPEECH_MARKUP
+_IN_PROMPT = SPEECH_MARKUP | {"foreach", "if", "lexicon", "meta", "prompt"}
 _EXPRESSIONS = frozenset({"aaiexpr", "cond", "destexpr", "eventexpr", "expr", "messageexpr", "srcexpr"})
 
 
@@ -58,7 +59,18 @@ class Reader:
                 children = _wrap_prompts(children, where)
             if tag == "if":
                 children = _branches(attributes, children, where)
+            elif tag == "prompt":
+                return self._prompt(attributes, list(children), where)
         return [Element(tag, attributes, tuple(children), where)]
+
+    def _prompt(
+        self, attributes: dict[str, str], children: list[Element | str], where: Location
+    ) -> list[Element | str]:
+        """The prompt, then what it holds that is not speech: a `<goto>` or `<grammar>` closed too late."""
+        strays = [child for child in children if isinstance(child, Element) and child.tag not in _IN_PROMPT]
+        self.notes += [Note(each.where, f"<{each.tag}> in <prompt>", "moved after it") for each in strays]
+        content = tuple(child for child in children if child not in strays)
+        return [Element("prompt", attributes, content, where), *strays]
 
     def _children(self, node: etree._Element, depth: int, in_speech: bool) -> list[Element | str]:
         children: list[Element | str] = [node.text] if node.text else []
@@ -88,10 +100,14 @@ class Reader:
                     attributes[name] = "undefined"
             elif schema.is_valid(tag, name, value):
                 attributes[name] = value
-            else:
+            elif value:
                 self.refuse(where, f"{name}={value!r} is not valid on <{tag}>", "ignored")
         for fault, present in schema.conflicts(tag, attributes):
-            self.refuse(where, fault, f"{present[0]} is used" if present else "an error only if it is needed")
+            present.sort(key=lambda name: not attributes[name])
+            if not present:
+                self.refuse(where, fault, "an error only if it is needed")
+            elif attributes[present[1]]:  # Templates leave the unused one blank.
+                self.refuse(where, fault, f"{present[0]} is used")
             for name in present[1:]:
                 del attributes[name]
         if tag == "property" and "value" in attributes:
@@ -123,7 +139,7 @@ class Reader:
     ) -> list[Element | str]:
         namespace, name = split_name(node)
         written = f"<{node.prefix}:{name}>" if node.prefix else f"<{name}>"
-        if in_speech:
+        if in_speech and not dialects.changes_flow(name, {}, holds_voicexml=False):
             self.notes.append(Note(where, written, "ignored, but its content is spoken"))
             return self._children(node, depth, in_speech)
         if namespace in self._namespaces and name not in dialects.UNPREFIXED_EXTENSIONS:

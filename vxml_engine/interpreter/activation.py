@@ -12,7 +12,7 @@ from vxml_engine.grammar import loader
 from vxml_engine.grammar.base import Grammar
 from vxml_engine.interpreter.channel import Listening
 from vxml_engine.interpreter.frame import Frame, Page, located
-from vxml_engine.interpreter.messages import word
+from vxml_engine.interpreter.messages import check_language, word
 from vxml_engine.interpreter.resources import fetch, request_for, resolve
 
 
@@ -70,6 +70,8 @@ def listening_for(frame: Frame, active: list[Active]) -> Listening:
 async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ...]:
     get = element.get
     language = get("xml:lang") or page.language
+    if page.document.strict and get("mode") != "dtmf":
+        check_language(language)
     if element.tag == "field":
         return loader.builtin_for_type(element.attributes["type"], language)
 

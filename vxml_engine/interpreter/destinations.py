@@ -10,7 +10,7 @@ from vxml_engine.events import Event
 
 _SEPARATORS = str.maketrans("", "", "-.() ")
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):(?://)?")
-_PARAMETERS = r"((?:;[\w.!~*'()%&+$#:/\[\],=-]+)*(?:\?[\w.!~*'()%&+$:/\[\]=-]*)?)"
+_PARAMETERS = r"((?:;[\w.!~*'()%&+$#:/\[\],=-]+)*)"
 _TEL = re.compile(rf"(\+?[0-9*#]+){_PARAMETERS}", re.ASCII)
 _SIP = re.compile(
     rf"((?:[\w.!~*'()%&=+$,#;-]+@)?(?:[a-zA-Z0-9.-]+|\[[0-9a-fA-F:.]+\])(?::\d{{1,5}})?){_PARAMETERS}",
@@ -27,11 +27,14 @@ def permitted(dest: str, patterns: Iterable[str]) -> str:
     if scheme not in ("tel", "sip", "sips"):
         raise Event("error.unsupported.uri", f"The URI {dest} is not a supported URI format")
     parts = (_TEL if scheme == "tel" else _SIP).fullmatch(rest)
-    # These parameters would send the call somewhere else than the address that was matched.
-    if not parts or re.search(r";maddr=|[?&]route=", parts[2], re.IGNORECASE):
+    # URI headers, like `maddr`, could send the call somewhere else than the address that was matched.
+    if not parts or ";maddr=" in parts[2].lower():
         raise Event("error.connection.baddestination", "the destination is malformed")
     address = f"{scheme}:{parts[1]}"
-    if not any(pattern == "*" or fnmatchcase(address, ":".join(_plain(pattern))) for pattern in patterns):
+    if not any(
+        pattern == "*" or fnmatchcase(address.lower(), ":".join(_plain(pattern)).lower())
+        for pattern in patterns
+    ):
         raise Event("error.connection.noauthorization", "no --allow-transfer pattern matches the destination")
     return address + parts[2]
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import locale
+from functools import lru_cache
+
+from vxml_engine.events import Event
 from vxml_engine.interpreter.prompts import Prompt, Speech, Voice
 
 DEFAULT_LANGUAGE = "en-US"
@@ -28,6 +32,13 @@ _WORDS = {
 
 def primary(language: str) -> str:
     return language.partition("-")[0].lower()
+
+
+@lru_cache(maxsize=64)
+def check_language(language: str) -> None:
+    """Refuse a tag that names no language at all. Whether an engine has a real one is the Channel's affair."""
+    if not any(name.partition("_")[0] == primary(language) for name in locale.locale_alias):
+        raise Event("error.unsupported.language", f"there is no language {language}")
 
 
 def message(name: str, language: str) -> Speech:

@@ -13,7 +13,7 @@ from vxml_engine.events import Event
 from vxml_engine.interpreter import prosody
 from vxml_engine.interpreter.frame import Frame, located
 from vxml_engine.interpreter.limits import ITERATION
-from vxml_engine.interpreter.messages import word
+from vxml_engine.interpreter.messages import check_language, word
 from vxml_engine.interpreter.prompts import Audio, Mark, Prompt, Segment, Speech, Voice
 from vxml_engine.interpreter.resources import fetch_audio, resolve
 from vxml_engine.interpreter.trace import MASK, Prompted
@@ -27,9 +27,16 @@ _PRIVATE = "\0"
 async def queue_prompt(element: Element, frame: Frame) -> None:
     get, properties, page = element.get, frame.properties, frame.page
     base = resolve(page.base, base) if (base := get("xml:base")) else page.base
+    language = get("xml:lang") or page.language
+    if page.document.strict:
+        check_language(language)
     rendering = _Rendering(frame, base)
-    await rendering.add(element.children, prosody.plain_voice(get("xml:lang") or page.language))
+    await rendering.add(element.children, prosody.plain_voice(language))
     rendering.end_speech()
+    if lexicons := element.elements("lexicon"):
+        from vxml_engine.interpreter.pronunciation import pronounce
+
+        rendering.segments = await pronounce(rendering.segments, lexicons, frame, base)
     prompt = Prompt(
         tuple(rendering.segments),
         element.flag("bargein", properties["bargein"]),

@@ -47,6 +47,9 @@ async def visit(item: Item, frame: Frame) -> bool:
     request = request_for(frame, element, resolve(base, element.get("data", "")), "object")
     data = (await fetch(frame, request, element)).body if element.get("data") else None
     values = {name: session.realm.plain(value) for name, value in params(item, frame).items()}
+    for param in element.elements("param"):
+        if param.get("valuetype") == "ref":
+            values[param.attributes["name"]] = resolve(base, str(values[param.attributes["name"]]))
     invocation = Invocation(values, data, session.connection)
     try:
         async with asyncio.timeout(request.timeout):

@@ -36,9 +36,7 @@ async def visit(item: Item, frame: Frame) -> bool:
     frame.context.application.set_last_result(None)
     private = frame.properties["vxml.sensitive"] and (element.get("destexpr") or frame.page.private)
     # What follows the number may be an account or PIN to be dialled after it.
-    start = TransferStarted(
-        kind, written, MASK if private else request.dest.partition(";")[0].partition("?")[0]
-    )
+    start = TransferStarted(kind, written, MASK if private else request.dest.partition(";")[0])
     transferred = await caller.wait(caller.channel.transfer, request, start)
     session.trace(TransferEnded(transferred.outcome, transferred.duration))
     if transferred.outcome == "transferred":
