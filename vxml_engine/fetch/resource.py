@@ -54,9 +54,8 @@ class Resource:
         """Decoded by its byte order mark, HTTP's charset, the `declared` one, or as UTF-8 or Latin-1."""
         from w3lib.encoding import html_to_unicode
 
-        charset = self.charset or declared
         usual = "utf-8" if self.body.decode("utf-8", "ignore").encode() == self.body else "cp1252"
-        return html_to_unicode(charset and f"charset={charset}", self.body, usual)[1]
+        return html_to_unicode(f"charset={self.charset or declared or usual}", self.body)[1]
 
 
 Fetch = Callable[[str], Awaitable[Resource]]

@@ -36,7 +36,7 @@ def primary(language: str) -> str:
 
 @lru_cache(maxsize=64)
 def check_language(language: str) -> None:
-    """Refuse a tag that names no language at all. Whether an engine has a real one is the Channel's affair."""
+    """Refuse a tag that names no language. Whether an engine has a real one is for the Channel to say."""
     if not any(name.partition("_")[0] == primary(language) for name in locale.locale_alias):
         raise Event("error.unsupported.language", f"there is no language {language}")
 
