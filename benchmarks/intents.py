@@ -35,10 +35,12 @@ def learned(name):
     grammar = asyncio.run(intents.load(read_file((SHARED / f"{name}.intents.yml").as_uri())))
     seconds, cpu = time.perf_counter() - start, os.times().children_user - before
     lines = (SHARED / f"{name}.jsonl").read_text("utf-8").splitlines()
+    before = time.process_time()
     times = [milliseconds(grammar, json.loads(line)["text"]) for line in lines[:: len(lines) // 700]]
+    each = 1000 * (time.process_time() - before) / len(times)
     print(
-        f"{name}: trained in {seconds:.0f} s ({cpu:.0f} s of CPU); a sentence takes {mean(times):.1f} ms, "
-        f"and {quantiles(times, n=20)[-1]:.1f} ms at the 95th percentile"
+        f"{name}: trained in {seconds:.0f} s ({cpu:.0f} s of CPU); a sentence takes {mean(times):.1f} ms "
+        f"({each:.1f} of CPU), and {quantiles(times, n=20)[-1]:.1f} ms at the 95th percentile"
     )
     return seconds <= MAX_TRAINING_SECONDS and mean(times) <= MAX_SENTENCE_MS
 
