@@ -1,7 +1,8 @@
 """Concurrent keypad calls from SIPp to `vxml serve`: CPU of all its processes, pacing, and set-up rate.
 
 Each caller sends RTP throughout, hears prompts, and keys a four-digit entry every 8 seconds.
-It needs Linux, SIPp, and root (for SIPp to play a capture).
+It needs Linux and SIPp. The callers' RTP comes from this script: SIPp sends keys only from a raw socket
+for each call, and the kernel copies every packet to all of those.
 """
 
 import argparse
@@ -20,13 +21,14 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from tests.support.capture import write_capture
 from tests.support.served import Served, write_app
+from vxml_engine.media.keys import event_payloads
+from vxml_engine.media.packets import HEADER
 from vxml_engine.records.database import Database
 from vxml_engine.records.history import Filter, History
 
 CORES_A_THOUSAND, PACING_MS, SETUPS_A_SECOND = 1.0, 5.0, 300
-ENTRY_SECONDS, PROBES, SO_TIMESTAMPNS = 8, 8, 35
+ENTRY_FRAMES, SO_TIMESTAMPNS = 400, 35
 APP = """<property name="inputmodes" value="dtmf"/><form><field name="code" type="digits?length=4">
   <prompt>Thank you for calling. To hear the status of an order, please enter the four digit code
   that is printed at the top of your receipt, or stay on the line to hear these choices again.</prompt>
@@ -59,22 +61,21 @@ ACK {headers}[peer_tag_param]
 CSeq: 1 ACK
 Content-Length: 0
 ]]></send>
-{action}<pause/>
+<pause/>
 <send retrans="500"><![CDATA[
 BYE {headers}[peer_tag_param]
 CSeq: 2 BYE
 Content-Length: 0
 ]]></send>
 <recv response="200"/></scenario>"""
-PLAY = '<nop><action><exec play_pcap_audio="caller.pcap"/></action></nop>'
 
 
-def sipp(server, folder, calls, rate, seconds, port="[media_port]", action=""):
+def sipp(server, folder, calls, rate, seconds, port="[media_port]"):
     scenario = folder / f"{calls}-{rate}.xml"
-    scenario.write_text(SCENARIO.format(headers=HEADERS, port=port, action=action))
+    scenario.write_text(SCENARIO.format(headers=HEADERS, port=port))
     options = f"-m {calls} -l {calls} -r {rate} -d {seconds * 1000:.0f} -i 127.0.0.1 -nostdin -timeout 300"
     command = ["sipp", "-sf", scenario, *options.split(), "-buff_size", "4000000", server.sip]
-    return subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 def cpu_seconds(server):
@@ -88,41 +89,65 @@ def spent(server, before, per):
     return sum(used.values()), ", ".join(f"{kind} {share:.2f}" for kind, share in used.items())
 
 
-def pacing_errors(probe, seconds):
-    """How far each gap between a stream's packets is from 20 ms, by the kernel's clock."""
-    arrivals, start = defaultdict(list), time.time()
-    while time.time() < start + seconds:
-        packet, [(_, _, stamp)], _, _ = probe.recvmsg(2048, 64)
-        whole, nanoseconds = struct.unpack("ll", stamp)
-        if (at := whole + nanoseconds / 1e9) > start:
-            arrivals[packet[8:12]].append(at)
-    return [abs((b - a) * 1000 - 20) for times in arrivals.values() for a, b in pairwise(times)]
+class Phones:
+    """The media of every caller, on one socket: each packet is echoed, or answered with a key's event."""
+
+    def __init__(self):
+        self.socket = socket.socket(type=socket.SOCK_DGRAM)
+        self.socket.bind(("127.0.0.1", 0))
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 24)
+        self.socket.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+        self.socket.setblocking(False)
+        self.counts = defaultdict(int)
+        self.events = {
+            ENTRY_FRAMES // 2 + 15 * place + step: (step, payload)
+            for place, key in enumerate("1234")
+            for step, payload in enumerate(event_payloads(key))
+        }
+
+    def run(self, seconds):
+        """Gives the kernel's arrival times of each stream's packets."""
+        arrivals, end = defaultdict(list), time.monotonic() + seconds
+        while time.monotonic() < end:
+            try:
+                packet, [(_, _, stamp)], _, source = self.socket.recvmsg(256, 32)
+            except BlockingIOError:
+                time.sleep(0.002)  # Waking this process for each packet would count as the server's CPU.
+                continue
+            arrivals[source].append(stamp)
+            self.counts[source] += 1
+            if event := self.events.get(self.counts[source] % ENTRY_FRAMES):
+                step, payload = event
+                _, _, sequence, timestamp, ssrc = HEADER.unpack_from(packet)
+                packet = HEADER.pack(0x80, 101, sequence, timestamp - step * 160, ssrc) + payload
+            self.socket.sendto(packet, source)
+        return arrivals.values()
 
 
 def steady_load(server, folder, calls, seconds):
-    ramp = ENTRY_SECONDS  # So that the callers' entries are spread evenly.
-    length = ramp + seconds + 3
-    entries = dict.fromkeys(range(ENTRY_SECONDS * 25, length * 50, ENTRY_SECONDS * 50), "1234")
-    write_capture(folder / "caller.pcap", bytes(16000 * length), entries)
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        probe.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-        probe.settimeout(10)
-        callers = [sipp(server, folder, calls, calls / ramp, length, action=PLAY)]
-        time.sleep(ramp)
-        callers.append(sipp(server, folder, PROBES, 50, seconds + 3, probe.getsockname()[1]))
-        time.sleep(2)
+    ramp, phones = ENTRY_FRAMES / 50, Phones()  # The ramp spreads the callers' entries evenly.
+    with phones.socket:
+        caller = sipp(server, folder, calls, calls / ramp, ramp + seconds + 2, phones.socket.getsockname()[1])
+        phones.run(ramp + 1)
         before, live = cpu_seconds(server), server.health()[1]["calls"]
-        errors = pacing_errors(probe, seconds)
+        arrivals = phones.run(seconds)
         cores, parts = spent(server, before, seconds)
-    completed = not any([caller.wait() for caller in callers])  # noqa: C419 (wait for all)
-    pacing = statistics.quantiles(errors, n=100)[98]
-    time.sleep(2)
+        phones.run(ramp)
+    completed = not caller.wait()
+    times = ([ms(stamp) for stamp in stamps] for stamps in arrivals)
+    errors = [abs(b - a - 20) for stream in times for a, b in pairwise(stream)]
+    pacing, delivered = statistics.quantiles(errors, n=100)[98], len(errors) / (calls * seconds * 50)
     turns = statistics.median(call["turns"] for call in History(Database(None, server.data)).all(Filter()))
     print(f"{live} calls: {cores:.2f} cores ({parts}); {turns:g} entries a call; all completed: {completed}")
     print(f"pacing error: median {statistics.median(errors):.2f} ms, 99th percentile {pacing:.2f} ms")
-    busy = completed and live >= calls and turns >= len(entries) - 1
+    print(f"packets: {delivered:.1%} of those due")
+    busy = completed and live == calls and delivered > 0.98 and turns >= (ramp + seconds) // ramp
     return busy and cores <= CORES_A_THOUSAND * calls / 1000 and pacing <= PACING_MS
+
+
+def ms(stamp):
+    whole, nanoseconds = struct.unpack("ll", stamp)
+    return whole * 1000 + nanoseconds / 1e6
 
 
 def setups(server, folder, seconds):

@@ -1,7 +1,9 @@
 """Real calls to a real server."""
 
 import asyncio
+import contextlib
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -131,6 +133,33 @@ async def test_a_broken_document_gets_an_apology_and_its_place_is_logged(server)
         line for line in server.log() if line.get("call") == record["id"] and line["level"] == "error"
     ]
     assert "index.vxml:3" in error["cause"]
+
+
+async def test_hang_ups_at_any_moment_and_a_failing_site_leave_one_record_each_and_no_socket(server):
+    chance, fetched = random.Random(1), []
+
+    async def page(request):
+        fetched.append(request)
+        await asyncio.sleep(chance.choice([0, 0, 0.3, 1]))
+        body = f'<vxml version="2.1">{APPS["pin"]}</vxml>'
+        return web.Response(text=body, status=chance.choice([200, 200, 200, 500]))
+
+    async def call(uri):
+        with contextlib.suppress(OSError):
+            async with Caller(uri) as caller:
+                await caller.press("1" * chance.randrange(10))
+
+    (media,) = server.workers("media")
+    before = {record["id"] for record in server.records()}
+    (application := web.Application()).router.add_get("/", page)
+    async with TestServer(application) as site:
+        await asyncio.gather(
+            *(call(f"{server.uri('dialog')};voicexml={site.make_url('/')}") for _ in range(25))
+        )
+        await until(lambda: server.health()[1]["calls"] == 0)
+    assert len(fetched) == 25
+    await until(lambda: len({record["id"] for record in server.records()} - before) == len(fetched))
+    await until(lambda: not media.net_connections("udp"))
 
 
 @pytest.mark.parametrize("kind", ["dialog", "media"])

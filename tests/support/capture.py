@@ -10,10 +10,9 @@ from vxml_engine.speech.pcm import to_frames
 PCMU = RtpParameters(("127.0.0.1", 0), "PCMU", 0, 101)
 
 
-def write_capture(path, pcm, keys=None):
-    """`keys` maps the number of a 20 ms frame to the keys that are pressed from then on."""
-
+def write_capture(path, pcm):
     def write(rtp):
+        number = packetizer.packets
         ip = struct.pack("!BBH4xBB10x", 0x45, 0, len(rtp) + 28, 64, 17)
         packet = bytes(12) + b"\x08\0" + ip + struct.pack("!4H", 0, 0, len(rtp) + 8, 0) + rtp
         file.write(struct.pack("<4I", number // 50, number % 50 * 20000, len(packet), len(packet)) + packet)
@@ -21,7 +20,5 @@ def write_capture(path, pcm, keys=None):
     packetizer = Packetizer(write)
     with path.open("wb") as file:
         file.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1))
-        for number, frame in enumerate(to_frames(pcm)):
-            for key in (keys or {}).get(number, ""):
-                packetizer.press(key, PCMU)
+        for frame in to_frames(pcm):
             packetizer.put(frame, make_codec("PCMU"), PCMU)
