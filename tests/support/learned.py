@@ -27,3 +27,4 @@ def use_cache(monkeypatch, folder, embeddings="off"):
     need_extra()
     monkeypatch.setenv("VXML_INTENTS_CACHE", str(folder))
     monkeypatch.setenv("VXML_EMBEDDINGS", str(embeddings))
+    monkeypatch.setattr("vxml_engine.grammar.intents._in_calls", False)  # A server in this process sets it.

@@ -154,8 +154,7 @@ def test_a_worker_gets_the_examples_and_not_the_model(plain):
     assert plain.progress("any words", "voice") == Progress.COMPLETE | Progress.EXTENDABLE
 
 
-async def test_a_call_never_waits_for_training(cache, monkeypatch):
-    monkeypatch.setattr(intents, "_in_calls", False)
+async def test_a_call_never_waits_for_training(cache):
     intents.never_wait_for_training()
     broken = resource(TRAVEL.replace("(day)", "(day", 1))
     for examples in (resource(), broken):
