@@ -27,17 +27,23 @@ def in_memory():
         loop_factory=lambda: looptime.patch_event_loop(asyncio.new_event_loop(), noop_cycles=1)
     ) as runner:
         completed, held, wire = runner.run(lossy_calls(CALLS, LOSS))
-    print(
-        f"in memory: {completed} of {CALLS} completed; {wire.lost} of {wire.sent} lost; {held} things still held"
-    )
+    print(f"in memory: {completed} of {CALLS} completed; {wire.lost} of {wire.sent} lost; {held} left over")
     return completed >= TARGET and not held
+
+
+def named(steps, name):
+    return steps.replace("<send ", f'<send start_txn="{name}" ').replace(
+        "<recv ", f'<recv response_txn="{name}" '
+    )
 
 
 def with_sipp(folder):
     write_app(folder, "hello", APP)
     options = ["-s", "hello", "-r", 50, "-l", CALLS, "-lost", LOSS * 100, "-max_retrans", 10]
     with Served(folder, folder / "hello") as server:
-        steps = [s.call(), s.pause(500), s.hang_up(2)]
+        # Without named transactions, SIPp takes a repeated 200 to the INVITE for the one to its lost BYE.
+        steps = [named(s.call(), "invite").replace("<send>", '<send ack_txn="invite">')]
+        steps += [s.pause(500), named(s.hang_up(2), "bye")]
         with s.sipp(folder, steps, server.sip, *options, calls=CALLS, check=False) as process:
             process.wait(150)
         screen = next(folder.glob("sipp-*.log")).read_text()

@@ -106,6 +106,20 @@ def test_a_damaged_message_is_dropped_refused_or_usable(data):
         repr(session_variables.inbound("id", request, None)).encode()
 
 
+@given(st.binary(min_size=1), st.sampled_from([b"\r\n", b"\n"]))
+def test_a_part_is_found_in_a_nested_multipart_body(data, newline):
+    def multipart(boundary, *parts):
+        lines = [
+            each for kind, body in parts for each in (b"--" + boundary, b"content-TYPE: " + kind, b"", body)
+        ]
+        return newline.join([*lines, b"--" + boundary + b"--"])
+
+    inner = multipart(b"in", (b"text/plain", b"Content-Type: a/b"), (b"a/b; x=1", data + b"."))
+    outer = multipart(b"o o", (b"application/isup", data), (b"multipart/related;\r\n boundary=in", inner))
+    request = Request("INVITE", "sip:a", [], Body('Multipart/Mixed; boundary="o o"', outer))
+    assert (request.content("a/b"), request.content("c/d")) == (data + b".", None)
+
+
 @given(damaged(SDP))
 def test_a_damaged_offer_is_refused_or_answered_in_kind(data):
     media = OfferAnswer(["PCMU"])

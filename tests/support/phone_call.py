@@ -45,7 +45,7 @@ def check_phone_call(vxml, folder):
             phone.dial(server.uri("account"))
             phone.press("1234#")
             web.next_request("/silent")
-            phone.speak(speech)
+            phone.speak([0] * 8000 + list(speech))
             assert web.next_request("/done") == {"pin": "1234", "zip": ZIP}
             phone.wait_for("CALL_CLOSED")
             assert logged(server, message="call ended")[0]["reason"] == "exit"

@@ -72,7 +72,7 @@ class Call:
 class Calls(list):
     full = False
 
-    async def open(self, host, line):
+    async def open(self, host, line, call_id=None):
         if self.full:
             raise Full("the server is at capacity")
         self.append(Call(len(self), line))

@@ -13,9 +13,10 @@ async def test_a_call_starts_on_the_ack_and_leaves_nothing_behind(serve, phone, 
     assert answer.get("x-vxml-call") == calls[0].id
     assert f"c=IN IP4 {SERVER}\r\nt=0 0\r\nm=audio 20000 RTP/AVP 0 101".encode() in answer.body
     assert calls[0].stream.parameters.remote == (PHONE, 4000)
-    assert not calls[0].started
+    assert not (calls[0].started or calls[0].stream.parameters.sending)
     phone.send("ACK")
     await phone.hears_nothing()
+    assert calls[0].stream.parameters.sending
     assert calls[0].started == 1
     await phone.ask("BYE", 200, "Reason: Q.850;cause=16")
     await phone.hears_nothing()

@@ -11,7 +11,13 @@ DIALOG = f"sip:dialog@{SERVER}"
 
 @pytest.mark.parametrize(
     ("user", "app"),
-    [("bank", "bank"), ("%2B18005550199", "bank"), ("1-800-555-0199;npdi", "bank"), ("77", "menu")],
+    [
+        ("bank", "bank"),
+        ("Bank", "bank"),
+        ("%2B18005550199", "bank"),
+        ("1-800-555-0199;npdi", "bank"),
+        ("77", "menu"),
+    ],
 )
 async def test_routes(serve, phone, calls, user, app):
     await serve(routes={"+1800*": "bank", "*": "menu"})

@@ -15,7 +15,8 @@ _VIA = re.compile(r"SIP\s*+/\s*+2\.0\s*+/\s*+(\w++)\s++([^;]++)(.*)", re.I)
 
 def split(text: str, mark: str = ",") -> list[str]:
     """The items between the marks that are outside quotes and angle brackets."""
-    return [item for each in _ITEMS[mark].findall(text) if (item := each.strip())]
+    items = _ITEMS[mark].findall(text) if '"' in text or "<" in text else text.split(mark)
+    return [item for each in items if (item := each.strip())]
 
 
 def parameters(text: str, mark: str = ";") -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 
 from vxml_engine.sip.access import Refusal
 from vxml_engine.sip.dialog import new_tag
@@ -32,7 +33,7 @@ class Incoming:
 
     def respond(self, status: int, fields: Fields = (), body: Body | None = None) -> None:
         request = self.request
-        own = [("Via", via) for via in self._vias()]
+        own = [("Via", via) for via in self._vias]
         if 100 < status < 300:
             own += (("Record-Route", route) for route in request.headers.get("record-route", ()))
         own += ((name, request.get(key)) for name, key in _ECHOED if key in request.headers)
@@ -50,6 +51,7 @@ class Incoming:
         warning = [("Warning", f"399 vxml {quoted(text)}")] if text else []
         self.respond(refusal.status, [*refusal.fields, *warning])
 
+    @cached_property
     def _vias(self) -> list[str]:
         top, *others = self.request.items("via")
         host, port = self._source

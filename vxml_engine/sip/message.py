@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import email
 import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from vxml_engine.sip.headers import Address, Via, number, split, token
+from vxml_engine.sip.headers import Address, Via, number, parameters, split, token
 from vxml_engine.sip.uri import Uri
 
 MAX_SIZE = 32 * 1024
 MAX_HEADERS = 200
-MAX_PARTS = 20
+MAX_PARTS = 10
+MAX_NESTING = 2
 
 Fields = Iterable[tuple[str, str]]
 
@@ -62,6 +62,7 @@ _FIELD = re.compile(rf"^({_TOKEN})[ \t]*+:[ \t]*+([^\r\n\0]*+)\r?$", re.M | re.A
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _REQUEST_LINE = re.compile(rf"({_TOKEN}) (\S++) SIP/2\.0\s*", re.I | re.ASCII)
 _STATUS_LINE = re.compile(r"SIP/2\.0 ([1-6]\d\d)\b ?([^\r]*)\r?", re.I | re.ASCII)
+_PART_TYPE = re.compile(rb"\ncontent-type[ \t]*+:((?:[^\n]|\n[ \t])*+)", re.I)
 _CSEQ = re.compile(rf"(\d{{1,10}})\s+({_TOKEN})", re.ASCII)
 
 
@@ -122,17 +123,7 @@ class Message:
 
     def content(self, media_type: str) -> bytes | None:
         """The body, or the part of a multipart one (RFC 5621), that has this type."""
-        declared = self.get("content-type")
-        if token(declared) == media_type:
-            return self.body or None
-        if token(declared).startswith("multipart/") and self.body.lower().count(b"content-type") <= MAX_PARTS:
-            whole = email.message_from_bytes(_encode(f"Content-Type: {declared}\r\n\r\n") + self.body)
-            for part in whole.walk():
-                if part.get_content_type() == media_type and isinstance(
-                    data := part.get_payload(decode=True), bytes
-                ):
-                    return data
-        return None
+        return _find(media_type, self.get("content-type"), self.body) or None
 
     def __bytes__(self) -> bytes:
         lines = [self.start_line, *(f"{name}: {value}" for name, value in self.fields)]
@@ -192,6 +183,20 @@ def _body(message: Message, data: bytes) -> bytes:
     if length is None or length > len(data):
         raise ValueError("Content-Length is wrong")
     return data[:length]
+
+
+def _find(wanted: str, declared: str, body: bytes, depth: int = 0) -> bytes:
+    """Not `email`'s parser, whose time grows with the square of a hostile Content-Type's length."""
+    if token(declared) == wanted:
+        return body
+    if token(declared).startswith("multipart/") and depth < MAX_NESTING:
+        delimiter = b"\n--" + _encode(parameters(declared).get("boundary", ""))
+        for part in (b"\n" + body).split(delimiter, MAX_PARTS + 1)[1 : MAX_PARTS + 1]:
+            head, *data = BLANK_LINE.split(part.removesuffix(b"\r"), 1)
+            kind = _PART_TYPE.search(head)
+            if kind and data and (found := _find(wanted, kind[1].decode("latin-1"), data[0], depth + 1)):
+                return found
+    return b""
 
 
 def _check(message: Message) -> None:

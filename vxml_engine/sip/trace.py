@@ -22,8 +22,8 @@ _SHOWN = re.compile(
 )
 _IN_URIS = re.compile(
     r"(;(?:aai|ccxml|postbody|postd)=|[?&](?!replaces=|reason=)[\w.-]++=)[^;>\s]*"
-    r"|(;voicexml=[^;>\s?]*?(?:%3f|\?))[^;>\s]*"
-    r"|(sips?:[^:@>\s]*+:)[^@>\s/;]*+(?=@)",
+    r"|(;voicexml=[^;>\s?]{0,512}?(?:%3f|\?))[^;>\s]*"
+    r"|(sips?:[^:@>\s]{0,128}+:)[^@>\s/;]{0,128}+(?=@)",
     re.I,
 )
 _IN_SDP = re.compile(r"(inline:|^k=|^a=key-mgmt:|^a=ice-pwd:)\S.*", re.I | re.M)

@@ -65,9 +65,10 @@ class InboundCall:
             line.connect(session := invitation.session(call.stream.port))
             session.accept(invitation.incoming, [(CALL_HEADER, call.id)])
             await _first_of(session.ready, session.ended, seconds=PREPARED_SECONDS)
-            if not session.ready.done():
-                session.hang_up(ending="no-media")
-            elif loaded:
+            if session.ended.done() or not session.ready.done():
+                return session.hang_up(ending="no-media")
+            line.confirm(session)
+            if loaded:
                 call.start()
             else:
                 falling_back = self._endpoint.tasks.spawn(self._fall_back(session))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
@@ -36,8 +37,16 @@ class SipLine:
 
     def connect(self, session: Session) -> None:
         self._session = session
+        stream = self.call.stream
+        # Nothing is sent before the ACK, which shows that the INVITE's source was not forged.
+        session.on_media = lambda parameters: stream.configure(
+            parameters and replace(parameters, sending=False)
+        )
+        session.on_key = stream.press
+
+    def confirm(self, session: Session) -> None:
         session.on_media = self.call.stream.configure
-        session.on_key = self.call.stream.press
+        session.on_media(session.media.parameters)
 
     def left(self, session: Session) -> None:
         """Tell the call that its session has ended."""

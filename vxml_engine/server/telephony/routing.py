@@ -23,8 +23,11 @@ def route(invite: Request, routes: Mapping[str, str], apps: Mapping[str, App]) -
     dialled = [invite.uri.dialled]
     with suppress(ValueError):
         dialled.append(Uri.parse(invite.recipient.uri).dialled)
-    if dialled[0] in apps and dialled[0] not in routes:
-        return dialled[0]
+    named = (
+        [dialled[0]] if dialled[0] in apps else [name for name in apps if name.lower() == dialled[0].lower()]
+    )
+    if named and dialled[0] not in routes:
+        return named[0]
     matches = [
         (pattern == "*", index, name)  # The Request-URI comes before To, but a catch-all comes last.
         for index, each in enumerate(dialled)
@@ -33,9 +36,6 @@ def route(invite: Request, routes: Mapping[str, str], apps: Mapping[str, App]) -
     ]
     if matches:
         return min(matches, key=lambda match: match[:2])[2]
-    for name in apps:
-        if name.casefold() == dialled[0].casefold():
-            return name
     if dialled[0] == "dialog":
         raise Refusal(400, "the Request-URI has no voicexml parameter")
     raise Refusal(404, "no app has this name, and nothing in sip.routes matches")

@@ -95,7 +95,15 @@ class Telephony:
             host = str(self._settings.advertise or ("::1" if ":" in host else "127.0.0.1"))
         return str(Uri("sip" if plain else "sips", escape(app), host, port))
 
-    async def dial(self, dest: str, app: App, *, aai: str | None = None, timeout: float = 30.0) -> Call:
+    async def dial(
+        self,
+        dest: str,
+        app: App,
+        *,
+        aai: str | None = None,
+        timeout: float = 30.0,
+        call_id: str | None = None,
+    ) -> Call:
         """Place a call, and return once it is answered and the app has started.
 
         Raises Event if `app.allow_transfers` forbids it or the app cannot start, `Full` past capacity,
@@ -110,7 +118,7 @@ class Telephony:
             self.endpoint, replace(destination, uri=with_aai(destination.uri, aai), fields=fields)
         )
         line = SipLine(self.endpoint, outgoing.abandon)
-        line.call = call = await self._calls.open(outgoing.flow.local[0], line)
+        line.call = call = await self._calls.open(outgoing.flow.local[0], line, call_id)
         fields.append((CALL_HEADER, call.id))
         try:
             await call.load(
@@ -122,7 +130,7 @@ class Telephony:
             call.caller_left("unanswered")
             raise
         line.connect(session)
-        call.stream.configure(session.media.parameters)
+        line.confirm(session)
         call.start()
         self._tasks.spawn(_see_out(line, session))
         return call
