@@ -65,7 +65,7 @@ async def test_audio_plays_falls_back_or_is_ignored(call):
         <audio expr="undefined">ignored</audio><audio expr="null">ignored</audio>"""
     result = await call(block(content), files={"a.wav": TONE, "page.wav": "<html>Not found</html>"})
     (told,) = result.of(Prompted)
-    assert (told.text, told.fallback, len(result.of(AudioFailed))) == ("one two", "unheard", 2)
+    assert (told.text, told.fallback, len(result.of(AudioFailed))) == ("one two", "unheard one two", 2)
     assert told.audio[0].endswith("/a.wav")
     assert result.segments[0].data == TONE
 

@@ -90,7 +90,7 @@ class _Rendering:
             MASK if private else _collapse(self._outline),
             tuple([url for url, _ in self._audio]),
             tuple([MASK if private else outline for _, outline in self._audio]),
-            _collapse(self._fallback),
+            _collapse(self._fallback) if self._audio else "",
             not self._frame.properties["vxml.sensitive"],
         )
 
@@ -139,6 +139,7 @@ class _Rendering:
                 self._flush()
             self._voice = voice
         self._text.append(text)
+        self._fallback.append(text)
         self._outline.append(MASK if private else text)
         if private or self._frame.page.private:
             text = _PRIVATE + text.replace(" ", " " + _PRIVATE)
@@ -223,6 +224,7 @@ class _Rendering:
     def end_speech(self) -> None:
         self._flush()
         self._text.append(" ")
+        self._fallback.append(" ")
         self._outline.append(" ")
 
     def _flush(self) -> None:
