@@ -59,6 +59,7 @@ class Process(logging.Handler):
             lambda: Link("calling process", service=self._service, expect=address.secret), sock=self._listener
         )
         gc.freeze()
+        gc.set_threshold(20_000)  # Or the short-lived objects of one busy turn would start a collection.
         self._patience, self._last_beat, self._worked = patience, time.monotonic(), time.thread_time()
         _die_after(patience)
 
