@@ -73,8 +73,6 @@ async def test_a_new_codec_port_and_hold_in_mid_call():
     play(wire.near, 1, 600)
     await asyncio.sleep(2)
     assert wire.seconds_of(600) == pytest.approx(1, abs=0.03)
-    wire.far.close()
-    await asyncio.sleep(0.1)
     wire.near.configure(replace(PCMU, remote=("127.0.0.1", 4000)))
     await asyncio.sleep(0.1)
     assert wire.sent[-1][1] == ("127.0.0.1", 4000)

@@ -12,18 +12,22 @@ PROBATION = 3
 
 class Trust(IntEnum):
     NONE = 0
-    STRANGER = 1
-    SAME_HOST = 2
-    ANNOUNCED = 3
+    FORMER = 1
+    """Announced before a re-INVITE: its last packets are heard, but must not draw ours back to it."""
+    STRANGER = 2
+    SAME_HOST = 3
+    ANNOUNCED = 4
 
 
 class Latch:
     """It locks on to the first source, and gives way only to one that fits the SDP better."""
 
-    def __init__(self, announced: Peer) -> None:
+    def __init__(self, announced: Peer, before: Latch | None = None) -> None:
         self._address = ip_address(announced[0])
-        self.announced = self.destination = (str(self._address), announced[1])
+        self.announced: Peer = (str(self._address), announced[1])
+        self.destination = self.announced
         self.source: Peer | None = None
+        self._former: Peer | None = before.announced if before else None
         self._trust = Trust.NONE
         self._ssrc = 0
         self._candidate: tuple[Peer, int, int] | None = None
@@ -35,21 +39,24 @@ class Latch:
 
     def admits(self, source: Peer, ssrc: int, sequence: int) -> bool:
         """Whether this other source takes over."""
-        if source == self.announced:
-            trust = Trust.ANNOUNCED
-        else:
-            trust = Trust.SAME_HOST if source[0] == self.announced[0] else Trust.STRANGER
+        trust = self._trust_in(source)
         # A NAT that has forgotten the call gives the same sender a new port.
-        moved = self.source and (source[0], ssrc) == (self.source[0], self._ssrc) and trust == self._trust
-        if not moved and (
-            trust <= self._trust or (trust == Trust.STRANGER and not self._proven(source, sequence))
-        ):
+        moved = self.source and (source[0], ssrc, trust) == (self.source[0], self._ssrc, self._trust)
+        better = trust > self._trust and (trust != Trust.STRANGER or self._proven(source, sequence))
+        if not (moved or better):
             return False
         self.source, self._trust, self._ssrc = source, trust, ssrc
         # Only an address that is private can be wrong because of NAT; no stranger gets a public one's sound.
-        if trust > Trust.STRANGER or not self._address.is_global:
+        if trust > Trust.STRANGER or (trust == Trust.STRANGER and not self._address.is_global):
             self.destination = source
         return True
+
+    def _trust_in(self, source: Peer) -> Trust:
+        if source == self.announced:
+            return Trust.ANNOUNCED
+        if source == self._former:
+            return Trust.FORMER
+        return Trust.SAME_HOST if source[0] == self.announced[0] else Trust.STRANGER
 
     def _proven(self, source: Peer, sequence: int) -> bool:
         last = self._candidate

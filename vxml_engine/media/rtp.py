@@ -54,7 +54,7 @@ class RtpStream(Stream):
         if not parameters or parameters == before:
             return
         if not before or (parameters.remote, parameters.receiving) != (before.remote, before.receiving):
-            self._latch, self._rtcp_source = Latch(parameters.remote), None
+            self._latch, self._rtcp_source = Latch(parameters.remote, self._latch), None
         if parameters.codec != self._codec_name:
             self._codec, self._codec_name, self._jitter = make_codec(parameters.codec), parameters.codec, None
         self._srtp = Srtp(parameters.srtp, self._srtp) if parameters.srtp else None
@@ -106,10 +106,10 @@ class RtpStream(Stream):
         self._reception.count(sequence, self._ticks * FRAME_SAMPLES - timestamp if audio else None)
         if event:
             self._keys.event(payload_of(packet), ssrc, timestamp, kind >= MARKER)
-        elif self._jitter and (
-            payload := payload_of(packet) if audio else self._other_law(payload_type, packet)
-        ):
-            self._jitter.put(ssrc, sequence, timestamp, payload)
+        elif self._jitter:
+            payload = payload_of(packet) if audio else self._other_law(payload_type, packet)
+            if payload:
+                self._jitter.put(ssrc, sequence, timestamp, payload)
 
     def receive_rtcp(self, packet: bytes, source: Peer) -> None:
         if not (self._parameters and is_rtcp(packet) and source[0] == self._latch.destination[0]):
@@ -136,11 +136,7 @@ class RtpStream(Stream):
             return NOTHING_HEARD
         if self._ticks >= self._next_report:
             self._report(parameters)
-        if (
-            0 < self._timeout == self._ticks - self._last_heard
-            and parameters.sending
-            and parameters.receiving
-        ):
+        if self._ticks - self._last_heard == self._timeout > 0 and _two_way(parameters):
             self.on_lost()
         if not (self.sink or self._tones):
             self._jitter = None
@@ -177,6 +173,10 @@ class RtpStream(Stream):
                 self._send(report)
             else:
                 self._send_rtcp(report, self._rtcp_source or (host, parameters.rtcp_port or port + 1))
+
+
+def _two_way(parameters: RtpParameters) -> bool:
+    return parameters.sending and parameters.receiving
 
 
 def _is_event(payload_type: int, packet: bytes, parameters: RtpParameters) -> bool:
