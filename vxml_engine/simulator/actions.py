@@ -17,6 +17,11 @@ class Say:
     barge_in: float | None = None
     """Seconds into the prompts at which it comes; with None, it comes after them."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is only words, with no doubt about them."""
+        return [each.confidence for each in self.hypotheses] == [1]
+
 
 @dataclass(frozen=True, slots=True)
 class Press:
@@ -50,7 +55,15 @@ class FarEnd:
     seconds: float = 0.0
 
 
-Action = Say | Press | Silence | HangUp | LeaveMessage | FarEnd
+@dataclass(frozen=True, slots=True)
+class Noise:
+    """The line's background level from now on, from 0 to 1. It takes no turn."""
+
+    level: float
+
+
+Action = Say | Press | Silence | HangUp | LeaveMessage | FarEnd | Noise
+ONLY_DURING: dict[type[Action], Waiting] = {FarEnd: "transfer", LeaveMessage: "record"}
 
 USAGE = {
     "say": "/say 0.45 boston | 0.30 austin",
@@ -58,6 +71,7 @@ USAGE = {
     "silence": "/silence",
     "record": "/record SECONDS [KEY | hangup]",
     "transfer": "/transfer answer SECONDS | busy | noanswer | network_busy",
+    "noise": "/noise LEVEL, from 0 to 1",
     "hangup": "/hangup",
 }
 _NUMBER = r"(\d{1,9}(?:\.\d*)?|\.\d+)"
@@ -86,6 +100,8 @@ def parse_action(line: str) -> Action:
             return FarEnd("answer", float(found[1] or 0))
         case "transfer" if rest in ("busy", "noanswer", "network_busy"):
             return FarEnd(rest)  # type: ignore[arg-type]
+        case "noise" if re.fullmatch(_NUMBER, rest) and float(rest) <= 1:
+            return Noise(float(rest))
         case known if known in USAGE:
             raise ValueError(f"expected {USAGE[known]}")
     raise ValueError(f"there is no command /{command}; there are /{', /'.join(USAGE)}")

@@ -22,7 +22,7 @@ from vxml_engine.interpreter.channel import (
 from vxml_engine.interpreter.keypad import KeyEntry, Keypad
 from vxml_engine.interpreter.prompts import Audio, Break, Mark, Prompt, Segment, Speech
 from vxml_engine.media import files
-from vxml_engine.simulator.actions import Action, FarEnd, HangUp, LeaveMessage, Press, Say, Waiting
+from vxml_engine.simulator.actions import Action, FarEnd, HangUp, LeaveMessage, Noise, Press, Say, Waiting
 
 SECONDS_A_WORD = 0.35
 MESSAGE_SECONDS = 2.0
@@ -38,6 +38,7 @@ class TextChannel:
         self._actor = actor
         self._keypad = Keypad()
         self._gone = False
+        self._noise: float | None = None
 
     async def can_play(self, audio: Audio) -> bool:
         return files.is_playable(audio)
@@ -109,7 +110,8 @@ class TextChannel:
             self._keypad.clear()
 
     async def _next(self, waiting: Waiting, listening: Listening) -> Action:
-        action = await self._actor(waiting, listening)
+        while isinstance(action := await self._actor(waiting, listening), Noise):
+            self._noise = action.level
         if isinstance(action, HangUp):
             self._gone = True
             raise Event(HANGUP)
@@ -133,16 +135,15 @@ class TextChannel:
             return self._keyed(listening, hotword)
         if "voice" not in listening.inputmodes or (hotword and not _is_hotword(action.hypotheses, listening)):
             return None
-        seconds = len(action.hypotheses[0].utterance.split()) * SECONDS_A_WORD
+        seconds = sum(len(each.utterance.split()) for each in action.hypotheses[:1]) * SECONDS_A_WORD
         if seconds > listening.maxspeechtimeout:
             self.now += listening.maxspeechtimeout
             return Input("voice", too_long=True)
         if listening.recordutterance:
-            return Input(
-                "voice", action.hypotheses, recording=self._recording(seconds, listening.utterance_type)
-            )
+            recording = self._recording(seconds, listening.utterance_type)
+            return Input("voice", action.hypotheses, recording=recording, noise=self._noise)
         self.now += seconds
-        return Input("voice", action.hypotheses)
+        return Input("voice", action.hypotheses, noise=self._noise)
 
     def _press(self, action: Action) -> None:
         for key in action.keys if isinstance(action, Press) else "":

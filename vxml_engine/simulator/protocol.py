@@ -11,7 +11,8 @@ def to_json(event: TraceEvent) -> dict[str, Any] | None:
     """The object for a trace event, if it has one."""
     match event:
         case Prompted():
-            return {"event": "prompt", "text": event.text, "audio": list(event.audio)}
+            prompt = {"event": "prompt", "text": event.text, "audio": list(event.audio)}
+            return prompt | {"fallback": event.fallback} if event.fallback else prompt
         case Logged():
             return {"event": "log", "text": event.text} | ({"label": event.label} if event.label else {})
         case TransferStarted():

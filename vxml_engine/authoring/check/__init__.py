@@ -1,0 +1,1 @@
+"""Finding faults without running the app."""

@@ -1,0 +1,1 @@
+"""Walking an app by itself, to find the calls that go wrong."""

@@ -1,0 +1,186 @@
+"""The search: breadth first, and new situations before new values in old ones. Each step is a fresh call."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from time import monotonic
+
+from vxml_engine.authoring.check.findings import Severity
+from vxml_engine.authoring.coverage import Coverage
+from vxml_engine.authoring.explore.calls import ExploringPhone, Leave, withheld
+from vxml_engine.authoring.explore.inputs import inputs
+from vxml_engine.authoring.scripts.phone import Turn
+from vxml_engine.authoring.target import Target
+from vxml_engine.events import Location
+from vxml_engine.interpreter.trace import Entered, Thrown
+from vxml_engine.simulator.actions import Action, HangUp, Silence
+
+Path = tuple[Action, ...]
+Place = tuple[Location, str]
+"""A form item: its line, and its variable."""
+
+_VARIANTS = 8
+"""How many sets of variables are tried in one situation, and how many sets of answers with each."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    severity: Severity
+    where: str
+    message: str
+    path: Path
+    assertion: str
+    """A step that fails for as long as the fault is there."""
+
+
+@dataclass
+class _Question:
+    """A place where the dialog waits, and where its answers led."""
+
+    dialog: Location
+    dialog_id: str | None
+    path: Path
+    answers: list[Action]
+    untried: int = 0
+    onward: set[Place] = field(default_factory=set)
+    leaves_dialog: bool = False
+    ends_call: bool = False
+
+
+class Explorer:
+    def __init__(self, target: Target, leave: Leave, seed: int = 0) -> None:
+        self.calls = 0
+        self.coverage = Coverage()
+        self.withheld: set[str] = set()
+        self._target, self._leave, self._seed = target, leave, seed
+        self._faults: dict[tuple[str, str], Fault] = {}
+        self._questions: dict[Place, _Question] = {}
+        self._variants: dict[Hashable, list[Hashable]] = defaultdict(list)
+        self._queue: list[tuple[int, int, int, Path, _Question | None]] = []
+        self._order = count()
+
+    @property
+    def is_exhausted(self) -> bool:
+        return not self._queue
+
+    async def explore(self, known: Iterable[Path], most_calls: int, seconds: float) -> list[Fault]:
+        """`known` are calls that get past what cannot be guessed, such as a PIN."""
+        deadline = monotonic() + seconds
+        for path in dict.fromkeys([(), *(each[: end + 1] for each in known for end in range(len(each)))]):
+            self._push(0, path, None)
+        while self._queue and self.calls < most_calls and monotonic() < deadline:
+            *_, path, asked = heapq.heappop(self._queue)
+            await self._visit(path, asked)
+        faults = [await self._shortened(key, fault) for key, fault in self._faults.items()]
+        return sorted([*faults, *self._traps()], key=lambda each: (each.severity, len(each.path)))
+
+    def _push(self, novelty: int, path: Path, asked: _Question | None) -> None:
+        heapq.heappush(self._queue, (novelty, len(path), next(self._order), path, asked))
+
+    async def _visit(self, path: Path, asked: _Question | None) -> None:
+        self.calls += 1
+        phone = ExploringPhone(self._target, self._leave)
+        asked = asked or _Question(Location(""), None, (), [])
+        asked.untried -= 1
+        try:
+            turn = await phone.follow(path)
+            if turn is None or (reason := withheld(turn)):
+                self.withheld.update([reason] if turn and reason else ())
+                asked.leaves_dialog = asked.ends_call = True  # For all that is known.
+                return
+            self.coverage.add(turn.events)
+            for key, fault in _faults_in(turn, path):
+                if key not in self._faults or len(path) < len(self._faults[key].path):
+                    self._faults[key] = fault
+            if turn.waiting:
+                place = self._expand(phone, turn, path)
+                dialogs = {each.where for each in turn.of(Entered) if each.tag in ("form", "menu")}
+                asked.onward.add(place)
+                asked.leaves_dialog |= dialogs | {self._questions[place].dialog} != {asked.dialog}
+            elif turn.ended and turn.ended.reason != "hangup":
+                asked.leaves_dialog = asked.ends_call = True
+        finally:
+            await phone.close()
+
+    def _expand(self, phone: ExploringPhone, turn: Turn, path: Path) -> Place:
+        frame, dialog, where = phone.waiting_in
+        assert frame.item and turn.waiting
+        place, state = (where, frame.item.variable), phone.state(turn)
+        variables, answers = self._variants[state.situation], self._variants[state[:2]]
+        if state.variables not in variables:
+            variables.append(state.variables)
+        novelty = variables.index(state.variables)
+        if state.answers not in answers and max(novelty, len(answers)) < _VARIANTS:
+            actions = inputs(turn.waiting, phone.listening, frame, self._seed)
+            question = self._questions.setdefault(
+                place, _Question(dialog.element.where, dialog.id, path, actions)
+            )
+            question.untried += len(actions)
+            for action in actions:
+                self._push(novelty + len(answers), (*path, action), question)
+            answers.append(state.answers)
+        return place
+
+    async def _shortened(self, key: tuple[str, str], fault: Fault) -> Fault:
+        """Without each run of actions that it does not need."""
+        for size in range(len(fault.path) - 1, 0, -1):
+            for start in range(len(fault.path) - size + 1):
+                path = fault.path[:start] + fault.path[start + size :]
+                phone = ExploringPhone(self._target, self._leave)
+                turn = await phone.follow(path)
+                await phone.close()
+                if turn and (shorter := dict(_faults_in(turn, path)).get(key)):
+                    return await self._shortened(key, shorter)
+        return fault
+
+    def _traps(self) -> Iterator[Fault]:
+        questions = self._questions
+        free = self._leading_to(
+            place for place, each in questions.items() if each.leaves_dialog or each.untried
+        )
+        finite = self._leading_to(
+            place for place, each in questions.items() if each.ends_call or each.untried
+        )
+        trapped = {
+            each.dialog: (place, each) for place, each in reversed(questions.items()) if place not in free
+        }
+        for (where, _), each in trapped.values():
+            message = (
+                f"a trap: none of {len(each.answers) - 1} inputs, however repeated, leads out of this dialog"
+            )
+            path = (*each.path, *(action for action in each.answers[:1] if action != HangUp()))
+            yield Fault(
+                "error", str(where), message, path, f"not at {each.dialog_id}" if each.dialog_id else "end"
+            )
+        endless = [(place, each) for place, each in questions.items() if place not in finite]
+        for (where, _), each in [] if trapped else endless[:1]:
+            path = (*each.path, *[Silence()] * 3)
+            yield Fault("warning", str(where), "from here on, only hanging up ends the call", path, "end")
+
+    def _leading_to(self, goals: Iterable[Place]) -> set[Place]:
+        before: dict[Place, list[Place]] = defaultdict(list)
+        for place, question in self._questions.items():
+            for onward in question.onward:
+                before[onward].append(place)
+        found = list(goals)
+        for place in found:
+            found += before.pop(place, ())
+        return set(found)
+
+
+def _faults_in(turn: Turn, path: Path) -> Iterator[tuple[tuple[str, str], Fault]]:
+    for event in turn.of(Thrown):
+        if event.caught and event.name.startswith(("error.semantic", "error.badfetch", "error.unsupported")):
+            message = f"{event.name}, which is caught: {event.message}"
+            fault = Fault("warning", str(event.where), message, path, f"not event {event.name}")
+            yield (f"caught {event.name}", fault.where), fault
+    if (ended := turn.ended) and ended.error:
+        where, _, cause = ended.message.partition(": ")
+        yield (
+            (ended.error, where),
+            Fault("error", where, f"uncaught {ended.error}: {cause}", path, "not end error"),
+        )

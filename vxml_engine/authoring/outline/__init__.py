@@ -1,0 +1,1 @@
+"""An app as it is written: its documents, and what refers to what."""
