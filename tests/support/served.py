@@ -49,8 +49,8 @@ class Served:
             line = self.process.stdout.readline()
             assert line, self.log_file.read_text()
             self.banner += line
-        self.http = re.search(r"http://\S+", self.banner)[0]
-        self.sip = re.search(r"sip:\S+@(\S+)", self.banner)[1]
+        self.http = re.search(r"https?://\S+", self.banner)[0]
+        self.sip = next(iter(re.findall(r"sip:\S+@(\S+)", self.banner)), None)
 
     def __enter__(self):
         return self

@@ -3,6 +3,7 @@
   vxml serve apps                       every app in the folder; dial sip:travel@127.0.0.1:5060
   vxml serve https://example.com/bank.vxml --allow-transfer 'tel:+1800*'
   vxml serve --config vxml.toml
+  vxml serve apps --reload              while authoring: follow edits, and log their faults
 
 Ctrl-C hangs up and stops. SIGTERM lets the live calls finish first.
 """
@@ -12,6 +13,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import signal
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,8 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--http", metavar="HOST:PORT", help="default 127.0.0.1:8080; port 0 takes a free one")
     add("--sip", metavar="HOST:PORT", help="default 127.0.0.1:5060; port 0 takes a free one")
     add("--workers", type=int, metavar="N", help="media and dialog workers (default: one each for two cores)")
-    add("--data", metavar="DIR", help="where call records are kept")
+    add("--data", metavar="DIR", help="where call records and deployed apps are kept")
     add("--config", metavar="FILE", help="a TOML file of settings")
+    add("--reload", action="store_true", help="follow edits to apps and their settings, and check each")
     add("--allow-host", action="append", default=[], metavar="HOST", help="let apps fetch from this host")
     add("--allow-transfer", action="append", default=[], metavar="GLOB", help="let apps transfer to these")
     add("--log-level", choices=["debug", "info", "warning", "error"], help="debug shows each step of a call")
@@ -45,16 +48,20 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
 
 async def run(args: argparse.Namespace) -> int:
     from vxml_engine.server.config import load_config
+    from vxml_engine.server.deployment.reload import keep_reloading, uncached
     from vxml_engine.server.logs import json_logs
     from vxml_engine.server.server import Server
 
-    config = load_config(args.config, _options(args))
+    load = partial(load_config, args.config, uncached(_options(args)) if args.reload else _options(args))
+    config = load()
     loop, signals = asyncio.get_running_loop(), asyncio.Queue[int]()
     with json_logs(config.log_level):
         server = Server(config, args.apps)
         async with server.running():
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda number, _: loop.call_soon_threadsafe(signals.put_nowait, number))
+            if args.reload:
+                server.spawn(keep_reloading(server, args.apps, load, args.config))
             print(_banner(server), flush=True)
             if await signals.get() == signal.SIGTERM:
                 waits = [asyncio.create_task(server.drain()), asyncio.create_task(signals.get())]
@@ -73,12 +80,15 @@ def _banner(server: Server) -> str:
         if line not in engines
     ]
     width = max(map(len, server.apps), default=0)
-    apps = [f"{name:{width}}  {server.telephony.address(name)}" for name in server.apps]
+    deployed = {name: f"  (deployed version {each.version})" for name, each in server.catalog.serving.items()}
+    apps = [
+        f"{name:{width}}  {server.telephony.address(name)}{deployed.get(name, '')}" for name in server.apps
+    ]
     sections = {
-        "Apps": apps or ["none yet: name one, as in `vxml serve apps`"],
+        "Apps": apps or ["none yet: name one, as in `vxml serve apps`, or send one with `vxml deploy`"],
         "Speech": engines,
-        "HTTP": [server.http.url],
         "Records": [server.database.name],
+        "Console": [f"{server.http.url}  (open it to call an app)"],
     }
     lines = [
         f"{'' if number else title:9}{line}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -13,6 +14,15 @@ from vxml_engine.server.config import ConfigError
 from vxml_engine.server.settings import Config
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class DeployedApp(App):
+    version: int = 0
+
+
+def version_of(app: App | None) -> int | None:
+    return app.version if isinstance(app, DeployedApp) else None
 
 
 def find_apps(locations: Iterable[str], config: Config) -> dict[str, App]:

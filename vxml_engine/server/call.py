@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from vxml_engine.interpreter.prompts import Prompt, Speech
 from vxml_engine.interpreter.settings import App
 from vxml_engine.interpreter.trace import Ended, Entered, TraceEvent, Tracer, mask
 from vxml_engine.media.channel import Line as Line
+from vxml_engine.records import call as record
 from vxml_engine.server.dialog_worker import Dialog, DialogWorker
 from vxml_engine.server.streams import Full, MediaStream
 from vxml_engine.workers.remote import Remote
@@ -31,11 +33,13 @@ SETTLE_SECONDS = 0.1
 class Call:
     """It is over, and recorded, once the caller has been released and the dialog has ended."""
 
-    def __init__(self, calls: Calls, host: str, line: Line) -> None:
-        self.id = uuid.uuid4().hex
+    def __init__(self, calls: Calls, host: str, line: Line, call_id: str | None = None) -> None:
+        self.id = call_id or uuid.uuid4().hex
         self.started = time.time()
         self.app: App | None = None
         self.connection = Connection()
+        self.facts: record.Call | None = None
+        """What its record begins with."""
         self.stream = MediaStream(calls.media.pick(), self.id, host, self)
         self.stream.on_lost = self._stream_lost
         self.reason: str | None = None
@@ -44,6 +48,8 @@ class Call:
         """How the app ended, masked."""
         self.testers: list[Tracer] = []
         """They get the trace clear, so only the caller may be one. Others use `Calls.observers`."""
+        self.on_finish: Callable[[str], None] | None = None
+        """Called last, with the reason that was recorded."""
         self._calls = calls
         self._line: Line | None = line
         self._loop = asyncio.get_running_loop()
@@ -55,7 +61,7 @@ class Call:
         self._deadline: asyncio.TimerHandle | None = None
 
     async def open(self) -> None:
-        await self.stream.open()
+        await self._open_stream()
         if limit := self._calls.config.max_call_seconds:
             self._deadline = self._loop.call_later(limit, self.end, "max_duration")
 
@@ -66,9 +72,7 @@ class Call:
         first, self.app, self.connection, self.ended = not self.app, app, connection, None
         if first:
             self._calls.begin(self, app)
-        media, speech = self._calls.media.workers.index(self.stream.worker), self._calls.speech(app)
-        worker = self._calls.dialogs.pick().service
-        self._dialog = worker.open(DialogWorker.run, self, self.id, media, app, connection, speech)
+        self._dialog = self._open_dialog(self._calls.dialogs.pick().service, app)
         self._dialog.on_close = self._dialog_closed
         self._loading = self._loop.create_future()
         await self._loading
@@ -138,15 +142,25 @@ class Call:
             for tester in self.testers:
                 tester(event)
 
-    def _release(self, message: str = "") -> None:
-        self._line = None
-        if self._apologizing:
-            self._apologizing.cancel()
+    async def _open_stream(self) -> None:
+        await self.stream.open()
+
+    def _close_stream(self, message: str) -> None:
         # A transferred caller's BYE may overtake the news of the transfer.
         if self._referring:
             self._loop.call_later(SETTLE_SECONDS, self.stream.close, message)
         else:
             self.stream.close(message)
+
+    def _open_dialog(self, worker: Remote, app: App) -> Remote:
+        media, speech = self._calls.media.workers.index(self.stream.worker), self._calls.speech(app)
+        return worker.open(DialogWorker.run, self, self.id, media, app, self.connection, speech)
+
+    def _release(self, message: str = "") -> None:
+        self._line = None
+        if self._apologizing:
+            self._apologizing.cancel()
+        self._close_stream(message)
         if self._deadline:
             self._deadline.cancel()
         if self._dialog:

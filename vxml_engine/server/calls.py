@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from vxml_engine.interpreter.settings import App
 from vxml_engine.interpreter.trace import TraceEvent
 from vxml_engine.records import call as record
+from vxml_engine.server.apps import version_of
 from vxml_engine.server.call import Call, Line
 from vxml_engine.server.logs import log, log_trace
 from vxml_engine.server.settings import Config
@@ -38,6 +39,7 @@ class Calls:
         self.live: dict[str, Call] = {}
         self.observers: list[Observer] = []
         self.draining = False
+        self.refused = 0
         self.idle = asyncio.Event()
         self.idle.set()
         self._recorder = recorder
@@ -46,30 +48,43 @@ class Calls:
     def speech(self, app: App | None) -> SpeechSettings:
         return self._speech(app.name if app else None)
 
-    async def open(self, host: str, line: Line) -> Call:
+    async def open(self, host: str, line: Line, call_id: str | None = None) -> Call:
         """Begin a call with RTP on `host`, or raise `Full`. `caller_left` or `line.hang_up` ends it."""
+        await self.admit(call := Call(self, host, line, call_id))
+        return call
+
+    async def admit(self, call: Call) -> None:
         if self.draining:
             raise Full("the server is stopping")
-        if len(self.live) >= self.config.capacity:
-            raise Full(f"{len(self.live)} calls are under way, which is `max_calls`")
-        call = Call(self, host, line)
-        self.live[call.id] = call
-        self.idle.clear()
         try:
+            if len(self.live) >= self.config.capacity:
+                raise Full(f"{len(self.live)} calls are under way, which is `max_calls`")
+            if self.media.saturated or self.dialogs.saturated:
+                raise Full("the workers are fully loaded")
+            self.live[call.id] = call
+            self.idle.clear()
             await call.open()
-        except BaseException:
+        except BaseException as error:
+            self.refused += isinstance(error, Full)
             self.finish(call)
             raise
-        return call
 
     def begin(self, call: Call, app: App) -> None:
         line = call.connection
         inbound = line.originator == "remote"
         caller, callee = (line.remote_uri, line.local_uri) if inbound else (line.local_uri, line.remote_uri)
         direction: Literal["inbound", "outbound"] = "inbound" if inbound else "outbound"
-        self._recorder.begin(
-            record.Call(call.id, app.name, None, direction, line.protocol, caller, callee, call.started)
+        call.facts = record.Call(
+            call.id,
+            app.name,
+            version_of(app),
+            direction,
+            line.protocol,
+            caller,
+            callee,
+            call.started,
         )
+        self._recorder.begin(call.facts)
         log.debug("call began", extra={"call": call.id, "fields": {"app": app.name}})
         for observer in self.observers:
             observer.began(call)
@@ -85,8 +100,8 @@ class Calls:
             return
         if not self.live:
             self.idle.set()
+        reason = call.reason or (call.ended.reason if call.ended else "hangup")
         if call.app:
-            reason = call.reason or (call.ended.reason if call.ended else "hangup")
             self._recorder.end(call.id, reason, call.ended.error if call.ended else None)
             if log.isEnabledFor(logging.INFO):
                 fields = {
@@ -97,3 +112,5 @@ class Calls:
                 log.info("call ended", extra={"call": call.id, "fields": fields})
             for observer in self.observers:
                 observer.finished(call, reason)
+        if call.on_finish:
+            call.on_finish(reason)

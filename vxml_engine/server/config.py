@@ -21,6 +21,8 @@ APP_PATHS = ("location", "ca_file", "client_certificate", "client_key")
 PATHS = (
     "data",
     "speech.models",
+    "http.certificate",
+    "http.key",
     *(f"sip.tls.{key}" for key in ("certificate", "key", "ca_file")),
     *(f"{table}.{key}" for table in ("defaults", "apps.*") for key in APP_PATHS),
 )

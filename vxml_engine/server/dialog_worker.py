@@ -14,6 +14,7 @@ from vxml_engine.fetch.http import close_connections
 from vxml_engine.grammar.intents import never_wait_for_training
 from vxml_engine.interpreter.channel import (
     HANGUP,
+    Channel,
     Connection,
     Input,
     Listening,
@@ -30,6 +31,8 @@ from vxml_engine.interpreter.trace import Entered, TraceEvent
 from vxml_engine.media.channel import AudioChannel
 from vxml_engine.media.loans import Lender
 from vxml_engine.server.media_worker import MediaWorker
+from vxml_engine.simulator.actions import Action, Waiting
+from vxml_engine.simulator.channel import TextChannel
 from vxml_engine.speech.settings import SpeechSettings
 from vxml_engine.workers.address import Address, Client
 from vxml_engine.workers.process import alive
@@ -43,6 +46,7 @@ class Owner(Protocol):
     """What the main process offers to a dialog."""
 
     def traced(self, events: list[TraceEvent], language: str) -> None: ...
+    async def next_action(self, waiting: Waiting) -> Action: ...
 
 
 class DialogWorker:
@@ -54,7 +58,10 @@ class DialogWorker:
         self, owner: Remote, call: str, media: int, app: App, connection: Connection, speech: SpeechSettings
     ) -> Dialog:
         channel = self._media[media].service.open(MediaWorker.attach, Lender(), call, speech)
-        return Dialog(owner, channel, call, app, connection)
+        return AudioDialog(owner, channel, call, app, connection)
+
+    def chat(self, owner: Remote, call: str, app: App, connection: Connection) -> Dialog:
+        return TextDialog(owner, call, app, connection)
 
     async def static_prompts(self, app: App) -> list[Speech]:
         return await static_prompts(app)
@@ -64,24 +71,63 @@ class DialogWorker:
 
 
 class Dialog:
-    """One session, and its Channel. It loads its app at once, but waits for `connect` to be heard.
+    """One session, whose trace goes to the main process a batch at a time."""
 
-    An app that cannot start makes no sound and does not hang up, so that another may take the call.
-    """
-
-    def __init__(self, owner: Remote, channel: Remote, call: str, app: App, connection: Connection) -> None:
-        self._owner, self._channel = owner, channel
-        self._lender = cast(Lender, channel.local)
+    def __init__(self, owner: Remote, channel: Channel, call: str, app: App, connection: Connection) -> None:
+        self._owner = owner
         self._connected = asyncio.Event()
         self._entered = False
         self._language = "en-US"
         self._events: list[TraceEvent] = []
-        self._running = asyncio.create_task(self._run(call, app, connection))
+        self._running = asyncio.create_task(self._run(channel, call, app, connection))
         self._running.add_done_callback(self._close)
         owner.on_close = self._running.cancel
 
     def connect(self) -> None:
         self._connected.set()
+
+    async def _run(self, channel: Channel, call: str, app: App, connection: Connection) -> None:
+        try:
+            await Session(app, channel, self._trace, connection).run()
+        except Exception:
+            log.exception("an internal fault ended a call", extra={"call": call})
+
+    def _trace(self, event: TraceEvent) -> None:
+        alive()  # Many slow scripts in a row are not one that is stuck.
+        self._entered = self._entered or isinstance(event, Entered)
+        if not self._events:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._events.append(event)
+
+    def _flush(self) -> None:
+        events, self._events = self._events, []
+        if events:
+            self._owner.send(Owner.traced, events, self._language)
+
+    def _close(self, _: object) -> None:
+        self._flush()
+        self._owner.close()
+
+
+class TextDialog(Dialog):
+    def __init__(self, owner: Remote, call: str, app: App, connection: Connection) -> None:
+        super().__init__(owner, TextChannel(self._next_action), call, app, connection)
+
+    async def _next_action(self, waiting: Waiting, listening: Listening) -> Action:
+        self._flush()  # The prompts come before the question.
+        return await self._owner.call(Owner.next_action, waiting)
+
+
+class AudioDialog(Dialog):
+    """It is its own Channel. It loads its app at once, but waits for `connect` to be heard.
+
+    An app that cannot start makes no sound and does not hang up, so that another may take the call.
+    """
+
+    def __init__(self, owner: Remote, channel: Remote, call: str, app: App, connection: Connection) -> None:
+        super().__init__(owner, self, call, app, connection)
+        self._channel = channel
+        self._lender = cast(Lender, channel.local)
 
     async def can_play(self, audio: Audio) -> bool:
         return self._lender.can_play(audio)
@@ -117,25 +163,6 @@ class Dialog:
                 raise Event(HANGUP) from None
             raise
 
-    async def _run(self, call: str, app: App, connection: Connection) -> None:
-        try:
-            await Session(app, self, self._trace, connection).run()
-        except Exception:
-            log.exception("an internal fault ended a call", extra={"call": call})
-
-    def _trace(self, event: TraceEvent) -> None:
-        alive()  # Many slow scripts in a row are not one that is stuck.
-        self._entered = self._entered or isinstance(event, Entered)
-        if not self._events:
-            asyncio.get_running_loop().call_soon(self._flush)
-        self._events.append(event)
-
-    def _flush(self) -> None:
-        events, self._events = self._events, []
-        if events:
-            self._owner.send(Owner.traced, events, self._language)
-
-    def _close(self, _: object) -> None:
-        self._flush()
+    def _close(self, task: object) -> None:
         self._channel.close()
-        self._owner.close()
+        super()._close(task)

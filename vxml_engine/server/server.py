@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import gc
 import logging
+import socket
 import sys
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Coroutine, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Literal
+from typing import Any, Literal
 
 from vxml_engine.events import Event
 from vxml_engine.fetch.files import to_path
@@ -20,15 +21,21 @@ from vxml_engine.records.database import Database, Unreachable
 from vxml_engine.records.recorder import Recorder
 from vxml_engine.server.apps import find_apps
 from vxml_engine.server.calls import Calls
+from vxml_engine.server.cluster import follow_cluster
 from vxml_engine.server.config import ConfigError
+from vxml_engine.server.deployment.catalog import Catalog
 from vxml_engine.server.dialog_worker import DialogWorker
 from vxml_engine.server.http import Http
 from vxml_engine.server.media_worker import MediaWorker
+from vxml_engine.server.metrics import Metrics
+from vxml_engine.server.on_demand import OnDemand
 from vxml_engine.server.settings import Config
 from vxml_engine.server.telephony.service import Telephony
+from vxml_engine.server.tool_worker import ToolWorker
 from vxml_engine.speech.engines import check
 from vxml_engine.speech.recognition import RecognitionService
 from vxml_engine.speech.synthesis import SynthesisService
+from vxml_engine.webrtc.gateway import Gateway
 from vxml_engine.workers.pool import Pool
 
 LAST_REQUESTS_SECONDS = 3.0
@@ -44,6 +51,9 @@ class Server:
         for name in (None, *config.apps):
             check(config.speech_for(name))
         self.database = Database(config.records.url, config.data)
+        self.node = config.node or socket.gethostname()
+        self.catalog = Catalog(self)
+        self.metrics = Metrics(self)
         self.http = Http(self)
         self._started = False
         self._background: set[asyncio.Task[None]] = set()
@@ -62,11 +72,17 @@ class Server:
         _allow_many_sockets()
         async with AsyncExitStack() as stack:
             stack.callback(self.database.close)
-            self.recorder = Recorder(self.database, self.config.data, self.config.records, self.config.node)
+            self.recorder = Recorder(self.database, self.config.data, self.config.records, self.node)
             stack.push_async_callback(asyncio.to_thread, self.recorder.close)
             self.pools = self._make_pools()
             stack.push_async_callback(lambda: asyncio.gather(*(pool.stop() for pool in self.pools.values())))
+            tools = Pool("tool", ToolWorker, self.config.records.url, self.config.data, patience=120)
+            gateways = Pool("webrtc", Gateway, self.config.webrtc, size=-(-self.config.workers // 4))
+            self.tools, self.gateway = OnDemand(tools), OnDemand(gateways)
+            for each in (self.tools, self.gateway, self.catalog):
+                stack.push_async_callback(each.stop)
             self.calls = Calls(self.config, self.pools["media"], self.pools["dialog"], self.recorder)
+            self.calls.observers += [self.metrics, self.http.tickets]
             stack.push_async_callback(self.http.stop)
             await self.http.start()
             self.telephony = Telephony(
@@ -82,6 +98,8 @@ class Server:
             await self._start_workers()
             for app in self.apps.values():
                 await self.prepare(app)
+            await self.catalog.start()
+            self.spawn(follow_cluster(self))
             gc.freeze()
             self._started, self.telephony.draining = True, False
             yield
@@ -93,7 +111,11 @@ class Server:
                 await train_ahead(to_path(app.url).parent)
             except Event as event:
                 log.error("%s has a grammar that cannot be trained: %s", app.name, event)
-        self._background.add(task := asyncio.create_task(self._render_ahead(app)))
+        self.spawn(self._render_ahead(app))
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run this in the background, until the server stops."""
+        self._background.add(task := asyncio.create_task(work))
         task.add_done_callback(self._background.discard)
 
     async def drain(self) -> None:

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from vxml_engine.interpreter.settings import App
 from vxml_engine.records.settings import RecordsSettings
-from vxml_engine.sip.settings import ListenAddress, Section, SipSettings
+from vxml_engine.server.api.settings import HttpSettings
+from vxml_engine.sip.settings import Section, SipSettings
 from vxml_engine.speech.settings import SpeechSettings, default_models
+from vxml_engine.webrtc.settings import WebRtcSettings
 
 CALLS_A_WORKER = 1500
 
@@ -45,11 +47,6 @@ Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Texts = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
 ]
-
-
-class HttpSettings(Section):
-    listen: ListenAddress = "127.0.0.1:8080"
-    admin_token: Annotated[SecretStr, Field(min_length=1)] | None = None
 
 
 class MediaSettings(Section):
@@ -98,6 +95,7 @@ class Config(Section):
     ] = "info"
     http: HttpSettings = HttpSettings()
     sip: SipSettings = SipSettings()
+    webrtc: WebRtcSettings = WebRtcSettings()
     media: MediaSettings = MediaSettings()
     speech: SpeechSection = Field(default_factory=SpeechSection)
     records: RecordsSettings = Field(default_factory=RecordsSettings.model_construct)

@@ -1,0 +1,1 @@
+"""The HTTP API. `docs/http-api.md` explains it, and `/api/openapi.json` describes it."""
