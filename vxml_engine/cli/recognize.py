@@ -83,7 +83,7 @@ def _report(decision: Decision, listening: Listening) -> dict[str, Any]:
 
     heard = decision.input
     understood = [] if heard.too_long or not heard.mode else understand(heard, listening)
-    best = next(iter([*understood, *heard.hypotheses]), None)
+    best = understood[0] if understood else next(iter(heard.hypotheses), None)
     return {
         "result": "match" if understood else "nomatch" if heard.mode else "noinput",
         "utterance": best.utterance if best else "",

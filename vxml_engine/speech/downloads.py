@@ -10,7 +10,6 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from http.client import HTTPException
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urljoin
@@ -100,7 +99,7 @@ def pull_piper(name: str, folder: Path) -> None:
 
     locale, language, speaker, quality = PIPER_VOICE.findall(name)[0]
     place = f"{language}/{locale}/{speaker}/{quality}"
-    with _staging(folder) as staging, _failing(f"cannot install the voice {name}", Exception):
+    with _staging(folder) as staging, _failing(f"cannot install the voice {name}"):
         voice = hub.hf_hub_download(PIPER_REPOSITORY, f"{place}/{name}.onnx", local_dir=staging)
         settings = hub.hf_hub_download(PIPER_REPOSITORY, f"{place}/{name}.onnx.json", local_dir=staging)
         published = hub.get_hf_file_metadata(hub.hf_hub_url(PIPER_REPOSITORY, f"{place}/{name}.onnx"))
@@ -134,8 +133,8 @@ def _staging(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _failing(action: str, *more: type[Exception]) -> Iterator[None]:
+def _failing(action: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, HTTPException, ValueError, KeyError, TypeError, zipfile.BadZipFile, *more) as error:
+    except Exception as error:
         raise Event("error.badfetch", f"{action}: {error}") from error

@@ -56,7 +56,7 @@ def _with_model(name: str, settings: SpeechSettings, language: str) -> Choice | 
         pulled = settings.models / model
         return Choice(engine, str(pulled if pulled.exists() else Path(model).expanduser().absolute()))
     found = models.best(settings.models, engine, language)
-    return found and Choice(engine, str(found.path))
+    return Choice(engine, str(found.path)) if found else None
 
 
 def load(role: Role, choice: Choice) -> Any:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 
-from vxml_engine.grammar.base import WordNetwork
+from vxml_engine.grammar.base import GARBAGE, WordNetwork
 
 Arc = tuple[int, int, str | None, float]
-GARBAGE = "<garbage>"
 
 
 def words(network: WordNetwork) -> list[str]:

@@ -50,4 +50,4 @@ class OfflineSpeech:
     def unheard(self, words: Iterable[str], language: str, lexicons: Iterable[str] = ()) -> list[str] | None:
         """Those of the words that the language's recogniser cannot hear; None if it has no recogniser."""
         choice = choose_recognizer(self._settings, language)
-        return choice and recognizer(choice).unheard(list(dict.fromkeys(words)), list(lexicons))
+        return recognizer(choice).unheard(list(dict.fromkeys(words)), list(lexicons)) if choice else None

@@ -128,7 +128,8 @@ def _prepare(task: Task) -> list[Search]:
     for choice, parts in closed.items():
         network = networks.union(*zip(*parts, strict=True))
         if unheard := recognizer(choice).unheard(networks.words(network), network.lexicons):
-            log.warning("%s cannot hear %d words: %s", choice, len(unheard), ", ".join(unheard[:20]))
+            more = f" and {len(unheard) - 20} more" if unheard[20:] else ""
+            log.warning("%s cannot hear these words: %s%s", choice, ", ".join(unheard[:20]), more)
         searches.append(recognizer(choice).prepare(network))
     for choice, wishes in free.items():
         examples = [example for wish in wishes for example in wish.examples]

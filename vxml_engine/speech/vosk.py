@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 import logging
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from heapq import nlargest
 from itertools import product
 from pathlib import Path
 
@@ -15,12 +18,13 @@ import soxr
 import vosk
 
 from vxml_engine.events import Event
-from vxml_engine.grammar.base import OpenSpeech, WordNetwork
+from vxml_engine.grammar.base import GARBAGE, OpenSpeech, WordNetwork
 from vxml_engine.interpreter.channel import Hypothesis
 from vxml_engine.speech import models, networks
 from vxml_engine.speech.interfaces import Choice
 from vxml_engine.speech.lexicon import read_lexicons
-from vxml_engine.speech.pcm import RATE
+from vxml_engine.speech.pcm import RATE, seconds
+from vxml_engine.speech.spares import Spares
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +32,10 @@ MODEL_RATE = 16000
 UNKNOWN = ("[unk]", "<UNK>", "<unk>")
 ALTERNATIVES = 10
 MAX_PAIRS = 50_000
-SPARE_DECODERS = 4
+LONGEST_ALIAS = 8
+REFEREED_SECONDS = 1.8
+"""Free decoding costs five times as much, and longer speech seldom fits a grammar by chance."""
+REFEREE_HANDICAP = 4.5
 AT_BEST = 0.95
 """A lattice with no rival in it is still no proof."""
 
@@ -43,6 +50,7 @@ class Vosk:
         vosk.SetLogLevel(-2)
         self._model = vosk.Model(str(path))
         self._unknown = [word for word in UNKNOWN if self._knows(word)][:1]
+        self._free = Spares(self._decoder)
         self._takes_grammars = models.takes_grammars(path)
         if not self._takes_grammars:
             log.warning("%s cannot follow grammars; a small or lgraph model is more accurate with them", path)
@@ -50,18 +58,21 @@ class Vosk:
     def prepare(self, wanted: WordNetwork | OpenSpeech) -> Search:
         unspoken: dict[Words, str] = {(word,): "" for word in self._unknown}
         if isinstance(wanted, OpenSpeech):
-            return Search(self._model, None, unspoken, free=True)
+            return Search(self._free, unspoken)
         spellings = {word: self._spelling(word, wanted.lexicons) for word in networks.words(wanted)}
         meant = {spelling: word for word, spelling in spellings.items() if spelling not in ((), (word,))}
-        if any(word == networks.GARBAGE for _, _, word, _ in wanted.arcs):
-            meant |= unspoken
+        if not self._takes_grammars:
+            return Search(self._free, meant)
         # Vosk makes a bigram model of the phrases, so pairs of words tell it all that it can use.
         pairs = networks.word_pairs(wanted, MAX_PAIRS)
         phrases = [
             " ".join(part for word in pair for part in spellings.get(word, self._unknown)) for pair in pairs
         ]
         grammar = json.dumps([*filter(None, phrases), *self._unknown], ensure_ascii=False)
-        return Search(self._model, grammar if self._takes_grammars else None, meant, free=False)
+        decoders = Spares(partial(self._decoder, grammar))
+        if any(word == GARBAGE for _, _, word, _ in wanted.arcs):
+            return Search(decoders, meant | unspoken)
+        return Search(decoders, meant, referees=self._free)
 
     def unheard(self, words: Collection[str], lexicons: Sequence[str]) -> list[str]:
         return [word for word in words if not self._spelling(word, lexicons)]
@@ -75,68 +86,87 @@ class Vosk:
     def _knows(self, word: str) -> bool:
         return bool(self._model.vosk_model_find_word(word) >= 0)
 
-
-class Search:
-    def __init__(self, model: vosk.Model, grammar: str | None, meant: dict[Words, str], free: bool) -> None:
-        self.free = free
-        self._arguments = (model, MODEL_RATE, *([grammar] if grammar else []))
-        self._meant, self._longest = meant, max(map(len, meant), default=0)
-        self._spare = [self._build()]
-
-    def start(self) -> Decoding:
-        return Decoding(self, self._spare.pop() if self._spare else self._build())
-
-    def give_back(self, decoder: vosk.KaldiRecognizer) -> None:
-        if len(self._spare) < SPARE_DECODERS:
-            self._spare.append(decoder)
-
-    def text(self, words: Words) -> str:
-        """In the grammar's own spelling."""
-        parts, at = [], 0
-        while at < len(words):
-            size = next((n for n in range(self._longest, 1, -1) if words[at : at + n] in self._meant), 1)
-            parts.append(self._meant.get(words[at : at + size], words[at]))
-            at += size
-        return " ".join(filter(None, parts))
-
-    def _build(self) -> vosk.KaldiRecognizer:
-        decoder = vosk.KaldiRecognizer(*self._arguments)
+    def _decoder(self, *grammar: str) -> vosk.KaldiRecognizer:
+        decoder = vosk.KaldiRecognizer(self._model, MODEL_RATE, *grammar)
         decoder.SetMaxAlternatives(ALTERNATIVES)
         return decoder
 
 
-class Decoding:
-    """Vosk's partial results lag by half a second, so each pause ends a stretch, and stretches are joined."""
+@dataclass
+class Search:
+    decoders: Spares[vosk.KaldiRecognizer]
+    meant: dict[Words, str]
+    """The grammar's spelling of the model's words, where they differ."""
+    referees: Spares[vosk.KaldiRecognizer] | None = None
+    """Free decoders. A small grammar fits almost any short sound unless all other words may compete."""
 
-    def __init__(self, search: Search, decoder: vosk.KaldiRecognizer) -> None:
-        self._search, self._decoder = search, decoder
-        self._chances: dict[Words, float] = {(): 1.0}
+    def start(self) -> Decoding:
+        return Decoding(self)
+
+    def text(self, words: Words) -> str:
+        parts, at = [], 0
+        while at < len(words):
+            size = next((n for n in range(LONGEST_ALIAS, 1, -1) if words[at : at + n] in self.meant), 1)
+            parts.append(self.meant.get(words[at : at + size], words[at]))
+            at += size
+        return " ".join(filter(None, parts))
+
+
+class Decoding:
+    """Vosk's partial results lag, so each pause ends a stretch of speech, and the stretches are joined."""
+
+    def __init__(self, search: Search) -> None:
+        self._search, self._decoder = search, search.decoders.take()
+        self._referee = search.referees and search.referees.take()
         self._upsampler = soxr.ResampleStream(RATE, MODEL_RATE, 1, "int16", "QQ")
+        self._chances: dict[Words, float] = {(): 1.0}
+        self._seconds = 0.0
 
     def feed(self, pcm: bytes) -> None:
-        self._decoder.AcceptWaveform(self._upsampler.resample_chunk(np.frombuffer(pcm, np.int16)).tobytes())
+        wide = self._upsampler.resample_chunk(np.frombuffer(pcm, np.int16)).tobytes()
+        self._decoder.AcceptWaveform(wide)
+        self._seconds += seconds(pcm)
+        if self._seconds > REFEREED_SECONDS:
+            self._dismiss_referee()
+        elif self._referee:
+            self._referee.AcceptWaveform(wide)
 
     def so_far(self) -> Hypothesis:
         return self._guesses()[0]
 
     def finish(self, count: int) -> list[Hypothesis]:
         guesses = self._guesses()
-        self._search.give_back(self._decoder)
+        self._search.decoders.give_back(self._decoder)
         return guesses
 
     def _guesses(self) -> list[Hypothesis]:
-        found = json.loads(self._decoder.FinalResult()).get("alternatives") or [{"text": "", "confidence": 0}]
-        scores = [alternative["confidence"] for alternative in found]
-        odds = [(tuple(a["text"].split()), math.exp(a["confidence"] - max(scores))) for a in found]
-        total = sum(weight for _, weight in odds)
-        joined: Counter[Words] = Counter()
-        for (before, chance), (words, weight) in product(self._chances.items(), odds):
-            joined[before + words] += chance * weight / total  # type: ignore[assignment]
-        self._chances = dict(joined.most_common(ALTERNATIVES))
-        return [Hypothesis(self._search.text(words), self._confidence(words)) for words in self._chances]
+        scores = _scores(self._decoder)
+        doubt = [
+            score - REFEREE_HANDICAP
+            for words, score in self._dismiss_referee()[:1]
+            if words not in dict(scores)
+        ]
+        total = np.logaddexp.reduce([score for _, score in scores] + doubt)
+        joined: defaultdict[Words, float] = defaultdict(float)
+        for (before, chance), (words, score) in product(self._chances.items(), scores):
+            joined[before + words] += chance * math.exp(score - total)
+        self._chances = dict(nlargest(ALTERNATIVES, joined.items(), key=lambda pair: pair[1]))
+        # In a long phrase, a rival that differs in one word is hardly a rival.
+        return [
+            Hypothesis(self._search.text(words), round(AT_BEST * chance ** (1 / max(len(words) / 2, 1)), 3))
+            for words, chance in self._chances.items()
+        ]
 
-    def _confidence(self, words: Words) -> float:
-        chance = self._chances[words]
-        if self._search.free:  # A rival that differs in one word of many is hardly a rival.
-            chance **= 1 / max(len(words), 1)
-        return round(AT_BEST * chance, 3)
+    def _dismiss_referee(self) -> list[tuple[Words, float]]:
+        referee, self._referee = self._referee, None
+        if not (referee and self._search.referees):
+            return []
+        scores = _scores(referee)
+        self._search.referees.give_back(referee)
+        return scores
+
+
+def _scores(decoder: vosk.KaldiRecognizer) -> list[tuple[Words, float]]:
+    """End the stretch: its best wordings, with their log likelihoods."""
+    found = json.loads(decoder.FinalResult()).get("alternatives", ())
+    return [(tuple(each["text"].split()), each["confidence"]) for each in found] or [((), 0.0)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vxml_engine.speech.networks import GARBAGE
+from vxml_engine.grammar.base import GARBAGE
 from vxml_engine.speech.pcm import Floats
 from vxml_engine.speech.sphinx.acoustics import SILENCE, Ints, Mixtures, acoustic_model
 
@@ -52,7 +52,7 @@ def _in_order(scores: Floats) -> Ints:
     """The Viterbi path that visits each state in turn, for a frame or more."""
     count, frames = scores.shape
     if frames < count:
-        return np.arange(frames) * count // frames
+        return np.linspace(0, count - 1, frames, dtype=np.intp)
     totals = scores.cumsum(1, dtype=np.float64)
     best = totals[0]
     entries = []

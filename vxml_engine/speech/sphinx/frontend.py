@@ -22,6 +22,7 @@ SETTLING = 70
 """The first frames wait for each other, so that the level is known before a word is judged."""
 HISTORY = 800
 TRUST = 100
+"""After this many frames of speech, half of its colour is put down to the line."""
 _HAMMING = np.hamming(WINDOW).astype(np.float32)
 
 
@@ -41,8 +42,7 @@ _FILTERS = mel_filters()
 def band_powers(samples: Floats, filters: Floats = _FILTERS) -> Floats:
     frames = sliding_window_view(samples, WINDOW)[::HOP]
     spectra = np.fft.rfft((frames - frames.mean(1, keepdims=True)) * _HAMMING, FFT)
-    powers: Floats = (spectra.real**2 + spectra.imag**2) @ filters + 1
-    return powers
+    return np.asarray((spectra.real**2 + spectra.imag**2) @ filters + 1, np.float32)
 
 
 def network_inputs(powers: Floats, usual_colour: Floats, start: int = 0) -> Floats:
@@ -58,7 +58,7 @@ def network_inputs(powers: Floats, usual_colour: Floats, start: int = 0) -> Floa
     amount = total**2 / (weight**2).cumsum(0)[known]
     line = usual_colour + level + (mean - level) * amount / (amount + TRUST)
 
-    padded = np.pad(powers, ((2, 2), (0, 0)), mode="reflect")
+    padded = np.pad(powers, ((4, 0), (0, 0)), mode="reflect")
     noise = np.minimum.accumulate(sliding_window_view(padded, 5, axis=0).mean(-1))[known]
     around = powers[(frames[:, None] + CONTEXT).clip(0, len(powers) - 1)]
     bands = np.concatenate([around, noise[:, None]], 1) * np.exp(-line)[:, None]

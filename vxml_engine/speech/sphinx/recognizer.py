@@ -8,13 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from pocketsphinx import Decoder
 
-from vxml_engine.grammar.base import OpenSpeech, WordNetwork
+from vxml_engine.grammar.base import GARBAGE, OpenSpeech, WordNetwork
 from vxml_engine.interpreter.channel import Hypothesis
 from vxml_engine.speech.interfaces import Choice
-from vxml_engine.speech.networks import GARBAGE
 from vxml_engine.speech.pcm import Floats
+from vxml_engine.speech.spares import Spares
 from vxml_engine.speech.sphinx import searches
 from vxml_engine.speech.sphinx.acoustics import CEPSTRA, acoustic_model, with_deltas
 from vxml_engine.speech.sphinx.alignment import Aligned, Segment, align
@@ -23,7 +22,6 @@ from vxml_engine.speech.sphinx.frontend import FrontEnd, Weights
 from vxml_engine.speech.sphinx.pronunciation import dictionary, pronunciations
 
 WEIGHTS = Path(__file__).with_name("telephone.npz")
-SPARE_DECODERS = 4
 DELTA_REACH = 3
 LONGEST_LATTICE = 500
 """In frames. The time to build a lattice grows with the square of its length."""
@@ -56,23 +54,19 @@ class PocketSphinx:
 class Search:
     def __init__(self, blueprint: searches.Blueprint, weights: Weights) -> None:
         self.blueprint, self.weights = blueprint, weights
-        self._spare = [blueprint.build()]
+        self.decoders = Spares(blueprint.build)
 
     def start(self) -> Decoding:
-        return Decoding(self, self._spare.pop() if self._spare else self.blueprint.build())
-
-    def give_back(self, decoder: Decoder) -> None:
-        if len(self._spare) < SPARE_DECODERS:
-            self._spare.append(decoder)
+        return Decoding(self)
 
 
 class Decoding:
-    def __init__(self, search: Search, decoder: Decoder) -> None:
-        self._search, self._decoder = search, decoder
+    def __init__(self, search: Search) -> None:
+        self._search, self._decoder = search, search.decoders.take()
         self._front_end = FrontEnd(search.weights)
         self._cepstra = np.zeros((0, CEPSTRA), np.float32)
         self._garbage = np.zeros(0, np.float32)
-        decoder.start_utt()
+        self._decoder.start_utt()
 
     def feed(self, pcm: bytes) -> None:
         self._decode(self._front_end.feed(pcm))
@@ -86,7 +80,7 @@ class Decoding:
         guesses = [self._best()] if count else []
         if count > 1 and guesses[0].utterance and len(self._cepstra) <= LONGEST_LATTICE:
             guesses += self._rivals(guesses[0])
-        self._search.give_back(self._decoder)
+        self._search.decoders.give_back(self._decoder)
         return guesses
 
     def end(self) -> None:

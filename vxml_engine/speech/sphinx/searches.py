@@ -12,9 +12,8 @@ from typing import Any
 from pocketsphinx import Decoder, get_model_path
 from pocketsphinx import Segment as Step
 
-from vxml_engine.grammar.base import WordNetwork
+from vxml_engine.grammar.base import GARBAGE, WordNetwork
 from vxml_engine.speech import networks
-from vxml_engine.speech.networks import GARBAGE
 from vxml_engine.speech.sphinx.acoustics import LEAST_VARIANCE, MODEL
 from vxml_engine.speech.sphinx.language_model import to_arpa
 from vxml_engine.speech.sphinx.pronunciation import DICTIONARY, pronunciations
@@ -69,7 +68,7 @@ class Blueprint(ABC):
     def __init__(self, words: Iterable[str] = (), lexicons: Sequence[str] = ()) -> None:
         ways = {word: pronunciations(word, lexicons) for word in words}
         # Numbered names keep any spelling clear of the decoder's own syntax.
-        self._names = {word: f"#{number}" for number, word in enumerate(ways) if ways[word]}
+        self._names = {word: f"w{number}" for number, word in enumerate(ways) if ways[word]}
         self._words = {name: word for word, name in self._names.items()}
         self._entries = [
             (f"{name}({variant})" if variant > 1 else name, phones)
@@ -101,11 +100,11 @@ class Network(Blueprint):
         arcs: list[networks.Arc] = []
         for start, end, word, chance in network.arcs:
             if word == GARBAGE:
-                arcs += [(start, end, f"#{phone}", GARBAGE_CHANCE) for phone in GARBAGE_PHONES]
+                arcs += [(start, end, f"g{phone}", GARBAGE_CHANCE) for phone in GARBAGE_PHONES]
             elif word is None or word in self._names:
                 arcs.append((start, end, word and self._names[word], chance))
-        self._words |= {f"#{phone}": GARBAGE for phone in GARBAGE_PHONES}
-        self._entries += [(f"#{phone}", phone) for phone in GARBAGE_PHONES]
+        self._words |= {f"g{phone}": GARBAGE for phone in GARBAGE_PHONES}
+        self._entries += [(f"g{phone}", phone) for phone in GARBAGE_PHONES]
         states = {0: 0}  # Each state costs the search its own silence, so number only those in use.
 
         def number(state: int) -> int:

@@ -30,7 +30,7 @@ print("left out of the front end:", *left_out)
 
 # Plain cepstra align the words well enough to make a rough front end, which aligns them well.
 rough = network.initial(heard, random)
-network.fit(rough, corpus.label(heard[::3], rough), 250, random)
+network.fit(rough, corpus.label(heard[::3], rough), args.steps // 12, random)
 clips = corpus.label(clips, rough)
 weights = network.initial(heard, random)
 network.fit(weights, [clip for clip in clips if clip.speaker not in left_out], args.steps, random)

@@ -11,7 +11,7 @@ from vxml_engine.speech.sphinx.frontend import Weights
 from vxml_engine.speech.sphinx.pronunciation import dictionary, pronunciations
 from vxml_engine.speech.sphinx.recognizer import Search
 from vxml_engine.speech.sphinx.searches import Network
-from vxml_engine.speech.sphinx.training.corpus import Clip, Random, excerpt, slots
+from vxml_engine.speech.sphinx.training.corpus import Clip, Random, excerpt, pick, slots
 from vxml_engine.speech.sphinx.training.lines import not_speech, over_a_line
 
 IN_GRAMMAR, NOT_SPEECH = 0.6, 0.08
@@ -29,7 +29,7 @@ def trials(
         """A choice of the word, if any, and others that sound like nothing in `unsaid`."""
         taken = {way for each in unsaid for way in pronunciations(each)}
         pools = [spoken if random.random() < 0.4 else short for _ in range(random.choice([2, 6, 12, 30]))]
-        others = [pool[random.integers(len(pool))] for pool in pools]
+        others = [pick(pool, random) for pool in pools]
         words = [other for other in others if taken.isdisjoint(pronunciations(other))] or ["hello"]
         chances = random.dirichlet(np.full(len(words), random.choice([0.5, 20])))
         if word:  # Callers say what the grammar expects, as often as it expects.
@@ -48,7 +48,7 @@ def trials(
         if kind > 1 - NOT_SPEECH:
             samples = not_speech(random)
         elif random.random() < 0.7:
-            samples = over_a_line(samples, clips[random.integers(len(clips))].samples, random, worst=10)
+            samples = over_a_line(samples, pick(clips, random).samples, random, worst=10)
         decoding = Search(Network(slots(choices)), weights).start()
         decoding.feed(to_pcm(samples))
         decoding.end()
@@ -61,7 +61,7 @@ def _phrase(clips: Sequence[Clip], random: Random) -> Clip:
     """Mostly whole words: lone letters are shorter and more alike than what grammars ask for."""
     length = random.choice([1, 1, 1, 1, 2, 2, 3, 5])
     while True:
-        clip = excerpt(clips[random.integers(len(clips))], length, random)
+        clip = excerpt(pick(clips, random), length, random)
         if max(map(len, clip.words)) > 1 or random.random() < 0.05:
             return clip
 

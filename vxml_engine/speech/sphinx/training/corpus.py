@@ -6,6 +6,7 @@ import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import soundfile
@@ -19,6 +20,7 @@ from vxml_engine.speech.sphinx.recognizer import Search
 from vxml_engine.speech.sphinx.searches import Network
 
 Random = np.random.Generator
+T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -29,6 +31,10 @@ class Clip:
     segments: list[Segment] = field(default_factory=list)
     """Of the words alone."""
     senones: Ints = field(default_factory=lambda: np.zeros(0, np.intp))
+
+
+def pick(items: Sequence[T], random: Random) -> T:
+    return items[int(random.integers(len(items)))]
 
 
 def read_clips(table: Path) -> list[Clip]:
