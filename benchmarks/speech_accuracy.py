@@ -1,6 +1,6 @@
 """Recognition of real voices, clean and over bad lines, through the endpointer and rejection of a call.
 
-    python -m benchmarks.speech_accuracy [--asr vosk] [--conditions clean noise10]
+    python benchmarks/speech_accuracy.py [--asr vosk] [--conditions clean noise10]
 
 A clip counts if it is accepted at the default confidencelevel and means what was said.
 """
@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
 
@@ -91,9 +92,8 @@ async def main(args):
             holds &= np.mean([each["accepted"] for each in strays]) <= 0.1 and delay <= 0.33
     listening, random = Listening((await grammar(COMMANDS),)), np.random.default_rng(1)
     noises = [await speech.recognize(to_pcm(not_speech(random)), listening) for _ in range(100)]
-    print(
-        f"synthetic notes and bursts accepted: {sum(bool(understand(each.input, listening)) for each in noises)}/100"
-    )
+    accepted = sum(bool(understand(each.input, listening)) for each in noises)
+    print(f"synthetic notes and bursts accepted: {accepted}/{len(noises)}")
     return 0 if holds else 1
 
 

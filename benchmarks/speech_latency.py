@@ -1,6 +1,6 @@
 """From the end of a caller's speech to the first sound of the reply, over real SIP calls.
 
-    python -m benchmarks.speech_latency [--seconds 40]
+    python benchmarks/speech_latency.py [--seconds 40]
 
 Every process of the server is held to one core. Callers say recorded ZIP codes, a third of the time,
 and each reply reads the result back, so it is synthesised during the wait. Linux only.
@@ -16,6 +16,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support.served import Served, write_app
 from tests.support.speech import clips, sound_of

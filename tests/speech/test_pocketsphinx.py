@@ -22,9 +22,10 @@ from vxml_engine.speech.sphinx.recognizer import WEIGHTS, read_weights
 
 COMMANDS = ("yes", "no", "repeat", "stop", "help", "start", "go")
 LEXICON = """<?xml version="1.0" encoding="ISO-8859-1"?>
-<lexicon version="1.0" xmlns="http://www.w3.org/2005/01/pronunciation-lexicon" alphabet="ipa" xml:lang="en-US">
+<lexicon version="1.0" xmlns="http://www.w3.org/2005/01/pronunciation-lexicon" alphabet="ipa">
   <lexeme><grapheme>Qx7</grapheme><phoneme>ɹɪˈpiːt</phoneme></lexeme>
-  <lexeme><grapheme>SQL</grapheme><alias>sequel</alias><phoneme alphabet="x-arpabet">EH1 S K Y UW1 EH1 L</phoneme></lexeme>
+  <lexeme><grapheme>SQL</grapheme><alias>sequel</alias>
+    <phoneme alphabet="x-arpabet">EH1 S K Y UW1 EH1 L</phoneme></lexeme>
 </lexicon>"""
 
 

@@ -17,12 +17,12 @@ import numpy as np
 import soxr
 import vosk
 
+from vxml_engine.document.lexicon import read_lexicons
 from vxml_engine.events import Event
 from vxml_engine.grammar.base import GARBAGE, OpenSpeech, WordNetwork
 from vxml_engine.interpreter.channel import Hypothesis
 from vxml_engine.speech import models, networks
 from vxml_engine.speech.interfaces import Choice
-from vxml_engine.speech.lexicon import read_lexicons
 from vxml_engine.speech.pcm import RATE, seconds
 from vxml_engine.speech.spares import Spares
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pocketsphinx import get_model_path
 
+from vxml_engine.document.lexicon import Lexeme, read_lexicons
 from vxml_engine.speech.espeak import to_ipa
-from vxml_engine.speech.lexicon import Lexeme, read_lexicons
 
 DICTIONARY = Path(get_model_path("en-us/cmudict-en-us.dict"))
 MAX_PHONES = 60

@@ -55,7 +55,13 @@ SCORE_UNIT = 1024
 
 
 def _decoder(**options: Any) -> Decoder:
-    settings = {"lm": None, "dict": None, "bestpath": False, "varfloor": LEAST_VARIANCE} | options
+    settings = {
+        "lm": None,
+        "dict": None,
+        "bestpath": False,
+        "pl_window": 0,
+        "varfloor": LEAST_VARIANCE,
+    } | options
     decoder = Decoder(hmm=str(MODEL), loglevel="FATAL", **settings)
     decoder.config["cmn"] = "none"  # The front end has done it. The model's own file overrides an argument.
     decoder.reinit_feat()
