@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from vxml_engine.document.tree import Dialog, Element, Item
 from vxml_engine.events import Event
@@ -13,9 +13,12 @@ from vxml_engine.interpreter.frame import Destination, Exit, Frame, NextItem, Tr
 from vxml_engine.interpreter.items import VISITS
 from vxml_engine.interpreter.limits import STEP
 from vxml_engine.interpreter.rendering import queue_prompt
-from vxml_engine.interpreter.results import MISSING, Utterance, field_value, slot_value
+from vxml_engine.interpreter.results import Filling, Utterance, fillings
 from vxml_engine.interpreter.trace import MASK, Entered
 from vxml_engine.script.scope import Scope, Value, check_name
+
+if TYPE_CHECKING:
+    from vxml_engine.interpreter.repair.dialog import Repair
 
 
 class Form:
@@ -30,13 +33,15 @@ class Form:
         self._variables = self._scope.realm.value([item.variable for item in dialog.items])
         self._prompt_counters: Counter[str] = Counter()
         self._event_counters: dict[str, Counter[str]] = {}
+        self._repair: Repair | None = None
+        """Only in a form that asks for confirmation. It then stands between input and the fields."""
 
     async def run(self, params: dict[str, Value], utterance: Utterance | None) -> NoReturn:
         self._frame.form = self
         try:
             await self._loop(params, utterance)
         finally:
-            self._frame.form = None  # Without the cycle, the form's variables are freed at once.
+            self._frame.form = self._repair = None  # Without cycles, the form's variables are freed at once.
 
     async def _loop(self, params: dict[str, Value], utterance: Utterance | None) -> NoReturn:
         session, element = self._frame.session, self.dialog.element
@@ -65,6 +70,10 @@ class Form:
         frame, scope = self._frame, self._scope
         try:
             frame.apply_properties()
+            if self._asks_for_confirmation():
+                from vxml_engine.interpreter.repair.dialog import Repair
+
+                self._repair = Repair(self)
             declared = {each.get("name") for each in self.dialog.element.elements("var")} if params else set()
             for name in params.keys() - declared:
                 if frame.page.document.strict:
@@ -79,6 +88,14 @@ class Form:
                     await execute((each,), frame)
         except Event as event:
             await self._fail(event)
+
+    def _asks_for_confirmation(self) -> bool:
+        return self.dialog.element.tag == "form" and (
+            self._frame.properties["vxml.confirm"] != "none"
+            or any(
+                each.get("name") == "vxml.confirm" for item in self.dialog.items for each in item.properties
+            )
+        )
 
     def _declare(self, item: Item) -> None:
         try:
@@ -98,6 +115,8 @@ class Form:
     # Select phase
 
     async def _select(self) -> Item:
+        if self._repair and (unsettled := self._repair.select()):
+            return unsettled
         items, index = self.dialog.items, -1
         while (index := self._scope.first_unset(self._variables, index + 1)) < len(items):
             try:
@@ -118,7 +137,7 @@ class Form:
     # Collect phase
 
     async def _visit(self, item: Item) -> None:
-        frame = self._frame.session.frame = self._frame_of(item)
+        frame = self._frame.session.frame = self.frame_of(item)
         prompts, self.reprompt = self.reprompt, True
         tag = item.element.tag
         if tag != "menu":
@@ -128,9 +147,9 @@ class Form:
             if tag == "block":
                 self._scope.store({item.variable: True})
                 return await execute(item.content, frame.with_scope(self._scope.enter()))
-            if prompts:
+            if prompts and not (self._repair and self._repair.is_confirming(item)):
                 await self._queue_prompts(item, frame)
-            match await VISITS[tag](item, frame):
+            match await (self._repair.visit if self._repair else VISITS[tag])(item, frame):
                 case Utterance() as utterance:
                     await self._process(utterance, frame)
                 case True:
@@ -139,7 +158,7 @@ class Form:
             await handle(event, frame)
         return None
 
-    def _frame_of(self, item: Item) -> Frame:
+    def frame_of(self, item: Item) -> Frame:
         if (counters := self._event_counters.get(item.variable)) is None:
             counters = self._event_counters[item.variable] = Counter()
         return self._frame.within(item, self._scope, counters)
@@ -166,7 +185,7 @@ class Form:
     # Process phase
 
     async def _process_carried(self, utterance: Utterance) -> None:
-        frame = self._frame_of(self.dialog.items[-1]) if self.dialog.element.tag == "menu" else self._frame
+        frame = self.frame_of(self.dialog.items[-1]) if self.dialog.element.tag == "menu" else self._frame
         try:
             await self._process(utterance, frame)
         except Event as event:
@@ -181,16 +200,15 @@ class Form:
             text = MASK if utterance.page.private else " ".join(owner.text.split())
             frame.session.trace(Entered(owner.tag, text, owner.where))
             await follow(owner, frame)
-        if owner is self.dialog.element:
-            interpretation = utterance.result["interpretation"]
-            slots = [(item, slot_value(item, interpretation)) for item in self.dialog.items if item.is_input]
-            values = {item.variable: value for item, value in slots if value is not MISSING}
-        else:
-            assert frame.item
-            values = {frame.item.variable: field_value(frame.item, utterance)}
-        if values:
-            self._scope.store(values | {f"{name}$": utterance.result for name in values})
-            await self._run_filled(set(values))
+        if self._repair:
+            await self._repair.process(utterance, frame)
+        elif filled := fillings(utterance, self.dialog, frame.item):
+            await self.fill(filled)
+
+    async def fill(self, filled: dict[Item, Filling]) -> None:
+        values = {item.variable: each.value for item, each in filled.items()}
+        self._scope.store(values | {f"{item.variable}$": each.result for item, each in filled.items()})
+        await self._run_filled(set(values))
 
     async def _run_filled(self, just_filled: set[str]) -> None:
         self._scope.store(
@@ -201,7 +219,7 @@ class Form:
                 continue
             if not (any if filled.any else all)(map(self._scope.is_set, filled.variables)):
                 continue
-            frame = self._frame_of(filled.item) if filled.item else self._frame
+            frame = self.frame_of(filled.item) if filled.item else self._frame
             frame.session.trace(
                 Entered("filled", (filled.item and filled.item.name) or "", filled.element.where)
             )
@@ -222,6 +240,8 @@ class Form:
         self._prompt_counters.clear()
         for counters in self._event_counters.values():
             counters.clear()
+        if self._repair:
+            self._repair.forget()
 
     def forget(self, name: str, seen_from: Scope) -> None:
         """Reset the counters of the form item, if that is what this name refers to."""
@@ -229,3 +249,5 @@ class Form:
             name = name.removeprefix("dialog.")
             self._prompt_counters.pop(name, None)
             self._event_counters.get(name, Counter()).clear()
+            if self._repair:
+                self._repair.forget(name)

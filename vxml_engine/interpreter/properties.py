@@ -30,6 +30,19 @@ def _fraction(text: str) -> float:
     return float(text)
 
 
+def _cost(text: str) -> float:
+    if not 0 <= float(text) <= 1e6:
+        raise ValueError("expected a number of turns, from 0 to a million")
+    return float(text)
+
+
+def _calibration(text: str) -> tuple[float, float]:
+    numbers = [float(each) for each in text.split()]
+    if len(numbers) != 2 or not (0 < numbers[0] <= 10 and abs(numbers[1]) <= 10):
+        raise ValueError("expected a slope above 0 and a shift, neither larger than 10")
+    return numbers[0], numbers[1]
+
+
 def _whole(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not text.strip().isdecimal() or int(text) < least:
@@ -82,6 +95,15 @@ KNOWN: Mapping[str, tuple[Callable[[str], Any], Any]] = {
     "fetchtimeout": (seconds, 10.0),
     "recordutterancetype": (str.strip, _USUAL.utterance_type),
     "universals": (_universals, ()),
+    "vxml.confirm": (_one_of("none", "explicit", "implicit", "thresholds", "utility"), "none"),
+    "vxml.confirm.answerlevel": (_fraction, 0.5),
+    "vxml.confirm.calibration": (_calibration, (1.0, 0.0)),
+    "vxml.confirm.explicitlevel": (_fraction, 0.8),
+    "vxml.confirm.giveupcost": (_cost, 20.0),
+    "vxml.confirm.implicitlevel": (_fraction, 0.95),
+    "vxml.confirm.maxturns": (_whole(1), 8),
+    "vxml.confirm.stakes": (_cost, 50.0),
+    "vxml.confirm.troubleshoot": (_whole(1), 2),
     "vxml.robust": (_boolean, False),
     "vxml.sensitive": (_boolean, True),
 }

@@ -27,22 +27,28 @@ class Utterance(NamedTuple):
     sole_slot: bool = False
 
 
+class Filling(NamedTuple):
+    """What an input item is filled with: its variable, and its shadow variable."""
+
+    value: Any
+    result: dict[str, Any]
+
+
 def recognize(frame: Frame, heard: Input, listening: Listening, active: list[Active]) -> Utterance | None:
     """Find the meaning of some input, set `application.lastresult$`, and trace the turn."""
     if heard.mode is None:
-        _trace(frame, "noinput", {})
+        trace_turn(frame, "noinput", {}, is_safe(frame))
         return None
     readings = rank(heard, listening, frame.session.now)
-    owned = [_owned(reading, active[reading.precedence]) for reading in readings]
-    results = [
-        {
-            "confidence": reading.confidence,
-            "utterance": reading.utterance,
-            "inputmode": heard.mode,
-            "interpretation": value,
-        }
-        for reading, (_, value) in zip(readings, owned, strict=True)
-    ]
+    best = report(frame, heard, readings, active)
+    matched = bool(readings) and readings[0].confidence >= listening.confidencelevel
+    trace_turn(frame, "match" if matched else "nomatch", best, is_safe(frame))
+    return utterance_of(readings[0], active, heard, best) if matched else None
+
+
+def report(frame: Frame, heard: Input, readings: list[Understood], active: list[Active]) -> dict[str, Any]:
+    """Set `application.lastresult$`, and give its first element."""
+    results = [_result(each, _owned(each, active[each.precedence])[1], heard) for each in readings]
     if not results:
         words = heard.hypotheses[0].utterance if heard.hypotheses else ""
         results = [{"confidence": 0.0, "utterance": words, "inputmode": heard.mode}]
@@ -53,13 +59,24 @@ def recognize(frame: Frame, heard: Input, listening: Listening, active: list[Act
         best["recording"] = frame.session.keep(recording)
         best |= {"recordingsize": len(recording.data), "recordingduration": round(recording.duration * 1000)}
     frame.context.application.set_last_result(results)
-    if not readings or readings[0].confidence < listening.confidencelevel:
-        _trace(frame, "nomatch", best)
-        return None
-    _trace(frame, "match", best)
-    _, use, page = active[readings[0].precedence]
+    return best
+
+
+def utterance_of(reading: Understood, active: list[Active], heard: Input, best: dict[str, Any]) -> Utterance:
+    """Any of a turn's readings has the mark and the recording of the `best`."""
+    _, use, page = source = active[reading.precedence]
+    owner, value = _owned(reading, source)
     dialog = None if use.dialog is None else page.document.dialogs[use.dialog]
-    return Utterance(owned[0][0], page, dialog, best, readings[0].meaning.sole_slot)
+    return Utterance(owner, page, dialog, best | _result(reading, value, heard), reading.meaning.sole_slot)
+
+
+def _result(reading: Understood, interpretation: Any, heard: Input) -> dict[str, Any]:
+    return {
+        "confidence": reading.confidence,
+        "utterance": reading.utterance,
+        "inputmode": heard.mode,
+        "interpretation": interpretation,
+    }
 
 
 def _owned(reading: Understood, active: Active) -> tuple[Element, Any]:
@@ -70,6 +87,16 @@ def _owned(reading: Understood, active: Active) -> tuple[Element, Any]:
     if owner.tag == "option":
         return owner, owner.get("value", " ".join(owner.text.split()) or reading.interpretation)
     return owner, reading.utterance
+
+
+def fillings(utterance: Utterance, dialog: Dialog, asked: Item | None) -> dict[Item, Filling]:
+    """The items that it fills: by their slots if the grammar was the form's, or else the one asked."""
+    if utterance.owner is not dialog.element:
+        assert asked
+        return {asked: Filling(field_value(asked, utterance), utterance.result)}
+    interpretation = utterance.result["interpretation"]
+    slots = [(item, slot_value(item, interpretation)) for item in dialog.items if item.is_input]
+    return {item: Filling(value, utterance.result) for item, value in slots if value is not MISSING}
 
 
 def slot_value(item: Item, interpretation: Any) -> Any:
@@ -94,14 +121,20 @@ def field_value(item: Item, utterance: Utterance) -> Any:
     return next(iter(interpretation.values())) if utterance.sole_slot else interpretation
 
 
-def _trace(frame: Frame, outcome: Any, result: dict[str, Any]) -> None:
+def is_safe(frame: Frame) -> bool:
+    """Whether this item's input holds nothing private."""
     assert frame.form and frame.item
-    dialog, item = frame.form.dialog.id or "", frame.item.name or ""
-    safe = not frame.properties["vxml.sensitive"] or any(
+    item = frame.item.name or ""
+    return not frame.properties["vxml.sensitive"] or any(
         fnmatchcase(name, pattern)
         for pattern in frame.session.app.safe_fields
-        for name in (item, f"{dialog}.{item}")
+        for name in (item, f"{frame.form.dialog.id or ''}.{item}")
     )
+
+
+def trace_turn(frame: Frame, outcome: Any, result: dict[str, Any], safe: bool) -> None:
+    assert frame.form and frame.item
+    dialog, item = frame.form.dialog.id or "", frame.item.name or ""
     get = result.get
     frame.session.trace(
         Heard(

@@ -45,7 +45,7 @@ class Prompted:
     audio_outline: tuple[str, ...] = ()
     """The files, with each one chosen by `expr` masked: `digits/7.wav` would tell a PIN."""
     fallback: str = sensitive("")
-    """The fallback text of the files that were played."""
+    """The whole text, with each played file's fallback in its place; empty where no file was played."""
     safe: bool = False
 
 
@@ -76,6 +76,22 @@ class Heard:
     confidence: float | None = None
     utterance: str = sensitive("")
     interpretation: Any = sensitive()
+    safe: bool = False
+
+
+@dataclass(slots=True)
+class Repaired:
+    """What was done about a field under `vxml.confirm`, and why."""
+
+    dialog: str
+    item: str
+    move: Literal["accept", "implicit", "explicit", "ask", "troubleshoot", "giveup"]
+    why: str
+    confidence: float
+    """In the likeliest value."""
+    costs: dict[Any, float]
+    """The expected cost of each move that was weighed, in turns."""
+    value: Any = sensitive()
     safe: bool = False
 
 
@@ -134,6 +150,7 @@ TraceEvent = (
     | AudioFailed
     | Logged
     | Heard
+    | Repaired
     | Fetched
     | Thrown
     | TransferStarted

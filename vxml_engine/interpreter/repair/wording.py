@@ -1,0 +1,123 @@
+"""What repair says and listens for, by language, and the app's own prompts in its place."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from vxml_engine.document.tree import Catch, Element, Item
+from vxml_engine.events import Event
+from vxml_engine.interpreter.executable import execute
+from vxml_engine.interpreter.frame import Frame
+from vxml_engine.interpreter.messages import primary
+from vxml_engine.interpreter.rendering import queue_prompt
+from vxml_engine.interpreter.trace import Entered
+
+PREFIX = "vxml.confirm."
+
+
+class Wording(NamedTuple):
+    prompts: dict[str, str]
+    objections: tuple[str, ...]
+    """What takes back a value that was read back in passing."""
+    no_leads: tuple[str, ...]
+    """What comes before a correction, the commonest first."""
+    yes_leads: tuple[str, ...]
+
+
+_WORDINGS = {
+    "en": Wording(
+        {
+            "explicit": "Did you say {}?",
+            "implicit": "Okay, {}.",
+            "retry": "Please say yes or no.",
+            "again": "Sorry about that.",
+            "keypad": "I am having trouble understanding. Please use the keypad.",
+            "keypad.noisy": "The line is noisy. Please use the keypad.",
+            "noise": "The line is noisy. Please move somewhere quieter, or speak closer to the phone.",
+        },
+        ("no", "nope", "no no", "wrong", "that's wrong", "no that's wrong", "that's not right"),
+        ("no", "nope", "no no", "no i said", "no it's", "no to", "no from"),
+        ("yes", "yeah", "i said"),
+    ),
+    "es": Wording(
+        {
+            "explicit": "¿Ha dicho {}?",
+            "implicit": "De acuerdo, {}.",
+            "retry": "Por favor, diga sí o no.",
+            "again": "Disculpe.",
+            "keypad": "Me cuesta entenderle. Por favor, use el teclado.",
+            "keypad.noisy": "Hay ruido en la línea. Por favor, use el teclado.",
+            "noise": "Hay ruido en la línea. Por favor, busque un lugar tranquilo o acérquese al teléfono.",
+        },
+        ("no", "no no", "incorrecto", "no es correcto", "no es así", "eso no"),
+        ("no", "no no", "no dije", "no he dicho", "no es", "no a", "no de"),
+        ("sí", "dije", "he dicho"),
+    ),
+}
+_SAY_AS = frozenset({"currency", "date", "digits", "number", "phone", "time"})
+
+
+def language_of(frame: Frame) -> str:
+    """That in which the field asks its question."""
+    assert frame.item
+    return next(filter(None, (each.get("xml:lang") for each in frame.item.content)), frame.page.language)
+
+
+def wording(frame: Frame) -> Wording:
+    language = language_of(frame)
+    if primary(language) not in _WORDINGS:
+        cause = f"vxml.confirm is not available in {language}, only in: {', '.join(_WORDINGS)}"
+        raise Event("error.unsupported.language", cause)
+    return _WORDINGS[primary(language)]
+
+
+def words_for(item: Item, value: Any, utterance: str, language: str) -> str:
+    """How to read a value back. A code that tags made would mean nothing to the caller: their words do."""
+    kind = item.element.get("type", "").partition("?")[0].strip()
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return utterance
+    if kind in _SAY_AS:
+        from vxml_engine.interpreter.say_as import say_as
+
+        return say_as(str(value), kind, None, language)
+    return value if isinstance(value, str) and f" {value} ".lower() in f" {utterance} ".lower() else utterance
+
+
+async def say(name: str, frame: Frame, message: dict[str, Any] | None = None) -> None:
+    """Run the app's `<catch>` for this prompt, or else queue our own."""
+    event = PREFIX + name
+    frame.event_counters[event] += 1
+    inner = frame.with_scope(frame.scope.enter())
+    inner.scope.store({"_event": event, "_message": message})
+    if catch := _override(event, inner):
+        frame.session.trace(Entered("catch", catch.element.get("event", ""), catch.element.where))
+        return await execute(catch.element.children, inner)
+    assert frame.item
+    where = frame.item.element.where
+    before, gap, after = wording(frame).prompts[name].partition("{}")
+    content: list[Element | str] = [before]
+    if gap:  # As a <value>, it is private in synthesis and masked in the trace.
+        content += [Element("value", {"expr": "_message.words"}, (), where), after]
+    if name.startswith("keypad") and any(option.get("dtmf") for option in frame.item.choices):
+        content.append(Element("enumerate", {}, (), where))
+        inner = replace(inner, properties=inner.properties.overridden("inputmodes", "dtmf"))
+    return await queue_prompt(
+        Element("prompt", {"xml:lang": language_of(frame)}, tuple(content), where), inner
+    )
+
+
+def catches(event: str, frame: Frame) -> list[Catch]:
+    """Those that name it, the nearest first. One for every event was not written with repair in mind."""
+    return [
+        catch
+        for level in frame.levels
+        for catch in level.catches
+        if any(name.startswith(PREFIX) and f"{event}.".startswith(f"{name}.") for name in catch.events)
+    ]
+
+
+def _override(event: str, frame: Frame) -> Catch | None:
+    due = (catch for catch in catches(event, frame) if catch.threshold <= frame.event_counters[event])
+    held = (catch for catch in due if frame.scope.test(catch.element.get("cond")))
+    return max(held, key=lambda catch: catch.threshold, default=None)
