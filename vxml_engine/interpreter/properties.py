@@ -36,11 +36,11 @@ def _cost(text: str) -> float:
     return float(text)
 
 
-def _calibration(text: str) -> tuple[float, float]:
-    numbers = [float(each) for each in text.split()]
-    if len(numbers) != 2 or not (0 < numbers[0] <= 10 and abs(numbers[1]) <= 10):
-        raise ValueError("expected a slope above 0 and a shift, neither larger than 10")
-    return numbers[0], numbers[1]
+def _calibration(text: str) -> tuple[float, ...]:
+    numbers = tuple(map(float, text.split()))
+    if len(numbers) != 3 or not (numbers[0] > 0 and all(abs(each) <= 10 for each in numbers)):
+        raise ValueError("expected a slope above 0, a shift and a weight for noise, none beyond 10")
+    return numbers
 
 
 def _whole(least: int) -> Callable[[str], int]:
@@ -97,7 +97,7 @@ KNOWN: Mapping[str, tuple[Callable[[str], Any], Any]] = {
     "universals": (_universals, ()),
     "vxml.confirm": (_one_of("none", "explicit", "implicit", "thresholds", "utility"), "none"),
     "vxml.confirm.answerlevel": (_fraction, 0.5),
-    "vxml.confirm.calibration": (_calibration, (1.0, 0.0)),
+    "vxml.confirm.calibration": (_calibration, (1.0, 0.0, 0.3)),
     "vxml.confirm.explicitlevel": (_fraction, 0.8),
     "vxml.confirm.giveupcost": (_cost, 20.0),
     "vxml.confirm.implicitlevel": (_fraction, 0.95),

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 from math import exp
 
-RIVALS = 10
-"""How many values a mishearing is spread over. Even in a large grammar, few sound alike."""
+RIVALS = 30
+"""How many values a mishearing is spread over."""
 SLIP = 0.03
 """The chance that a caller says yes to a wrong value, or no to the right one."""
 LEAST_DOUBT = 0.003

@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING
 from vxml_engine.document.tree import Item
 from vxml_engine.events import Event
 from vxml_engine.interpreter.activation import activate
-from vxml_engine.interpreter.catching import handle
-from vxml_engine.interpreter.frame import AppEvent, Frame
+from vxml_engine.interpreter.frame import Frame
 from vxml_engine.interpreter.items import VISITS
 from vxml_engine.interpreter.repair.belief import NOISY, Line
-from vxml_engine.interpreter.repair.matter import GIVE_UP, Matter
+from vxml_engine.interpreter.repair.handlers import give_up, say
+from vxml_engine.interpreter.repair.matter import Matter
+from vxml_engine.interpreter.repair.objection import can_object
 from vxml_engine.interpreter.repair.turn import Reading, Turn, is_own
-from vxml_engine.interpreter.repair.wording import say
 from vxml_engine.interpreter.results import Filling, Utterance, fillings
 
 if TYPE_CHECKING:
     from vxml_engine.interpreter.form import Form
-
-_LEAVING = frozenset({"disconnect", "exit", "goto", "return", "submit"})
 
 
 class Repair:
@@ -164,7 +162,11 @@ class Repair:
         """Decide on each, and act. `failure` is the event for a turn that leads to nothing."""
         self._due = [item for item in self._due if all(item is not each.item for each in matters)]
         for matter in matters:
-            matter.decide(objection=len(matters) == 1 and self._can_object(matter, taken))
+            alone = len(matters) == 1 and not self._due
+            matter.decide(objection=alone)
+            # Asked only now, as it loads the next field's grammars.
+            if alone and matter.relies_on_objection and not await can_object(matter.frame, taken):
+                matter.decide(objection=False)
         moves = {matter.decision.move for matter in matters}
         progress = bool(taken) or not moves <= {"ask", "troubleshoot", "giveup"}
         if turn:
@@ -178,9 +180,7 @@ class Repair:
             await self._form.fill(taken)
         for matter in matters:
             if matter.decision.move == "giveup":
-                event = AppEvent(GIVE_UP)
-                event.message = frame.session.realm.value(matter.message)
-                return await handle(event, matter.frame)
+                return await give_up(matter.frame, matter.message)
         if failure and not progress and moves <= {"ask"}:
             raise Event(failure)
         return None
@@ -204,25 +204,6 @@ class Repair:
                 await say("keypad.noisy" if self._line.noise >= NOISY else "keypad", frame)
             case "troubleshoot":
                 await say("noise", frame)
-
-    def _can_object(self, matter: Matter, taken: dict[Item, Filling]) -> bool:
-        """Whether the next thing to happen is surely a question to which "no" is not an answer."""
-        dialog, scope = self._form.dialog, matter.frame.scope
-        done = {matter.item, *taken}
-        waiting = (item for item in dialog.items if item not in done and not scope.is_set(item.variable))
-        following = next((item for item in waiting if item.element.tag != "initial"), None)
-        if self._due or following is None or following.element.tag != "field":
-            return False
-        get = following.element.get
-        if get("cond") or get("type", "").startswith("boolean") or following.element.flag("modal"):
-            return False
-        return not any(
-            each.tag in _LEAVING
-            for filled in dialog.filled
-            if matter.item.variable in filled.variables
-            and (filled.any or following.variable not in filled.variables)
-            for each in filled.element.walk()
-        )
 
     def _matter(self, item: Item, frame: Frame | None = None) -> Matter | None:
         """None for an item that is not to be confirmed."""

@@ -12,7 +12,8 @@ from vxml_engine.interpreter.repair.utility import Outlook
 
 MAX_UNANSWERED = 2
 """After so many confirmations in a row without a yes or a no, the question itself is asked again."""
-PLAIN_YES = 0.9
+PLAIN_YES = 0.99
+"""Whatever the stakes, a caller who is this surely heard to agree is not asked again."""
 
 
 class Answer(NamedTuple):
@@ -56,8 +57,9 @@ class Inquiry:
         self._in_doubt = not (refused or self._agreed)
         self.unanswered = self.unanswered + 1 if self._in_doubt and self._confirming else 0
         # Doubt about a correction is mostly about its value, not about the "no".
-        doubt = max(1 - yes - no, 0) * (0.1 if refused and corrections else 0.5)
-        self._belief.judge(self.offered, (yes + doubt) / max(yes + no, 1))
+        chances = self._chances({"yes": yes, "no": no})
+        doubt = (1 - sum(chances.values())) * (0.1 if refused and corrections else 0.5)
+        self._belief.judge(self.offered, chances["yes"] + doubt)
         if refused:
             self._refused.add(self.offered)
             self._latest = _without(self._latest, {self.offered})
@@ -84,11 +86,14 @@ class Inquiry:
         return decision
 
     def _take(self, nbest: Mapping[str, float]) -> None:
-        slope, shift = self.policy.calibration
-        chances = calibrated(nbest, slope, shift - self._line.noise)
+        chances = self._chances(nbest)
         self._belief.hear(chances)
         self._line.note(max(_without(chances, self._refused).values(), default=0))
         self._latest, self._second_choice = nbest, False
+
+    def _chances(self, nbest: Mapping[str, float]) -> dict[str, float]:
+        slope, shift, for_noise = self.policy.calibration
+        return calibrated(nbest, slope, shift - for_noise * self._line.noise)
 
     def _remedies(self, means: Means) -> tuple[bool, bool]:
         """Whether troubleshooting can offer the keypad, and whether it can advise a quieter place."""

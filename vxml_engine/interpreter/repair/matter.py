@@ -9,14 +9,13 @@ from typing import Any
 from vxml_engine.document.tree import Item
 from vxml_engine.interpreter.frame import Frame
 from vxml_engine.interpreter.repair.belief import Line
+from vxml_engine.interpreter.repair.handlers import can_give_up
 from vxml_engine.interpreter.repair.inquiry import Answer, Inquiry
 from vxml_engine.interpreter.repair.policy import PROPERTIES, Decision, Means, Policy
 from vxml_engine.interpreter.repair.turn import Reading
-from vxml_engine.interpreter.repair.wording import PREFIX, catches, language_of, words_for
+from vxml_engine.interpreter.repair.wording import language_of, wording, words_for
 from vxml_engine.interpreter.results import Filling, is_safe
 from vxml_engine.interpreter.trace import Repaired
-
-GIVE_UP = PREFIX + "giveup"
 
 Heard = list[tuple[Reading, dict[Item, Filling]]]
 """A turn's readings, each with what it would fill."""
@@ -24,6 +23,7 @@ Heard = list[tuple[Reading, dict[Item, Filling]]]
 
 class Matter:
     def __init__(self, item: Item, frame: Frame, line: Line) -> None:
+        wording(frame)  # A language that has none is refused now, not at the first mishearing.
         self.item, self.frame = item, frame
         self.inquiry = Inquiry(Policy(*(frame.properties[name] for name in PROPERTIES)), line)
         self.decision = Decision("ask", None, 0.0, "")
@@ -59,14 +59,15 @@ class Matter:
         if self._keyed is not None:
             self.decision = Decision("accept", self._keyed, 1.0, "keys are trusted")
         else:
-            means = Means(objection, self.can_key, bool(catches(GIVE_UP, self.frame)))
+            means = Means(objection, self.can_key, can_give_up(self.frame))
             self.decision = self.inquiry.decide(means)
 
     def accept(self) -> Filling:
-        """The value, whose result becomes the last one: the app must not find the "yes" there."""
+        """The value. The app must find its result, not a "yes", in `application.lastresult$`."""
         value, result = self._fillings[self.decision.value or ""]
         result = result | {"confidence": round(self.decision.confidence, 3)}
-        self.frame.context.application.set_last_result([result])
+        if self.inquiry.turns > 1:
+            self.frame.context.application.set_last_result([result])
         return Filling(value, result)
 
     def trace(self) -> None:
@@ -77,6 +78,10 @@ class Matter:
         self.frame.session.trace(
             Repaired(*place, move, why, round(confidence, 3), dict(costs or {}), value, is_safe(self.frame))
         )
+
+    @property
+    def relies_on_objection(self) -> bool:
+        return self.decision.move == "implicit" and self.inquiry.policy.strategy != "implicit"
 
     @property
     def can_key(self) -> bool:

@@ -20,7 +20,8 @@ class Policy(NamedTuple):
     maxturns: int
     stakes: float
     giveupcost: float
-    calibration: tuple[float, float]
+    calibration: tuple[float, float, float]
+    """For a confidence's log-odds: a slope, a shift, and what the loudest noise takes away."""
 
 
 PROPERTIES = ("vxml.confirm", "confidencelevel", *(f"vxml.confirm.{name}" for name in Policy._fields[2:]))

@@ -25,6 +25,8 @@ CORRECTS = 0.5
 """Having said no, gives the right value unasked."""
 USES_KEYS = 0.8
 
+SAME_AGAIN = 0.5
+"""The chance that a value is heard again just as doubtfully, so that asking taught nothing."""
 ADVICE_HELPS = 0.25
 """The share of mishearings that a quieter place prevents."""
 
@@ -88,7 +90,9 @@ class Outlook:
             unheard = (1 - first - second) * right
             new = max(new, unheard + first * miss / 2)
             total += share * new * self._least(unheard / new, first * miss / 2 / new, depth - 1)
-        return total
+        if not first:
+            return total
+        return SAME_AGAIN * self._least(first, second, depth - 1) + (1 - SAME_AGAIN) * total
 
     def _least(self, one: float, other: float, depth: int) -> float:
         first, second = (one, other) if one > other else (other, one)

@@ -1,19 +1,13 @@
-"""What repair says and listens for, by language, and the app's own prompts in its place."""
+"""What repair says and listens for, by language."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from vxml_engine.document.tree import Catch, Element, Item
+from vxml_engine.document.tree import Item
 from vxml_engine.events import Event
-from vxml_engine.interpreter.executable import execute
 from vxml_engine.interpreter.frame import Frame
 from vxml_engine.interpreter.messages import primary
-from vxml_engine.interpreter.rendering import queue_prompt
-from vxml_engine.interpreter.trace import Entered
-
-PREFIX = "vxml.confirm."
 
 
 class Wording(NamedTuple):
@@ -82,42 +76,3 @@ def words_for(item: Item, value: Any, utterance: str, language: str) -> str:
 
         return say_as(str(value), kind, None, language)
     return value if isinstance(value, str) and f" {value} ".lower() in f" {utterance} ".lower() else utterance
-
-
-async def say(name: str, frame: Frame, message: dict[str, Any] | None = None) -> None:
-    """Run the app's `<catch>` for this prompt, or else queue our own."""
-    event = PREFIX + name
-    frame.event_counters[event] += 1
-    inner = frame.with_scope(frame.scope.enter())
-    inner.scope.store({"_event": event, "_message": message})
-    if catch := _override(event, inner):
-        frame.session.trace(Entered("catch", catch.element.get("event", ""), catch.element.where))
-        return await execute(catch.element.children, inner)
-    assert frame.item
-    where = frame.item.element.where
-    before, gap, after = wording(frame).prompts[name].partition("{}")
-    content: list[Element | str] = [before]
-    if gap:  # As a <value>, it is private in synthesis and masked in the trace.
-        content += [Element("value", {"expr": "_message.words"}, (), where), after]
-    if name.startswith("keypad") and any(option.get("dtmf") for option in frame.item.choices):
-        content.append(Element("enumerate", {}, (), where))
-        inner = replace(inner, properties=inner.properties.overridden("inputmodes", "dtmf"))
-    return await queue_prompt(
-        Element("prompt", {"xml:lang": language_of(frame)}, tuple(content), where), inner
-    )
-
-
-def catches(event: str, frame: Frame) -> list[Catch]:
-    """Those that name it, the nearest first. One for every event was not written with repair in mind."""
-    return [
-        catch
-        for level in frame.levels
-        for catch in level.catches
-        if any(name.startswith(PREFIX) and f"{event}.".startswith(f"{name}.") for name in catch.events)
-    ]
-
-
-def _override(event: str, frame: Frame) -> Catch | None:
-    due = (catch for catch in catches(event, frame) if catch.threshold <= frame.event_counters[event])
-    held = (catch for catch in due if frame.scope.test(catch.element.get("cond")))
-    return max(held, key=lambda catch: catch.threshold, default=None)
