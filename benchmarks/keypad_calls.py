@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -124,9 +125,22 @@ class Phones:
         return arrivals.values()
 
 
+@contextmanager
+def on_cores_of_their_own(server):
+    """All of the server on one core, and the callers on another."""
+    callers = psutil.Process()
+    cores, ours = callers.cpu_affinity(), [psutil.Process(server.process.pid), *server.workers()]
+    for process in ours:
+        process.cpu_affinity(cores[:1])
+    callers.cpu_affinity(cores[-1:])
+    yield
+    for process in (callers, *ours):
+        process.cpu_affinity(cores)
+
+
 def steady_load(server, folder, calls, seconds):
     ramp, phones = ENTRY_FRAMES / 50, Phones()  # The ramp spreads the callers' entries evenly.
-    with phones.socket:
+    with phones.socket, on_cores_of_their_own(server):
         caller = sipp(server, folder, calls, calls / ramp, ramp + seconds + 2, phones.socket.getsockname()[1])
         phones.run(ramp + 1)
         before, live = cpu_seconds(server), server.health()[1]["calls"]
