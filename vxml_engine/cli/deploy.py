@@ -62,7 +62,7 @@ async def run(args: argparse.Namespace) -> int:
             status, reply = await _request(args, "POST", name, path, json={"url": args.app})
         else:
             with _archive(Path(args.app)) as archive:
-                status, reply = await _request(args, "POST", name, path, data=archive, expect100=True)
+                status, reply = await _request(args, "POST", name, path, data=archive)
     if args.json:
         print(json.dumps(reply))
     elif lines := list(_describe(name, reply)):

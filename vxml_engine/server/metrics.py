@@ -6,7 +6,14 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    disable_created_metrics,
+)
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
@@ -25,6 +32,7 @@ ERRORS = ("badfetch", "connection", "internal", "noauthorization", "noresource",
 class Metrics(Observer, Collector):
     def __init__(self, server: Server) -> None:
         self._server = server
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
@@ -103,9 +111,13 @@ class Metrics(Observer, Collector):
         )
         yield CounterMetricFamily("vxml_records_dropped", "Records lost for want of room.", records.dropped)
         restarts = CounterMetricFamily("vxml_worker_restarts", "Workers that were replaced.", labels=["kind"])
+        cpu = GaugeMetricFamily(
+            "vxml_worker_cpu_ratio", "The busiest worker's share of a core.", labels=["kind"]
+        )
         for pool in (*server.pools.values(), server.tools.pool, server.gateway.pool):
             restarts.add_metric([pool.name], sum(worker.restarts for worker in pool.workers))
-        yield restarts
+            cpu.add_metric([pool.name], max(worker.cpu for worker in pool.workers))
+        yield from (restarts, cpu)
         versions = GaugeMetricFamily(
             "vxml_app_version", "The version served; 0 if not deployed.", labels=["app"]
         )

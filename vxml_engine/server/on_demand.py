@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from vxml_engine.workers.pool import Pool
 from vxml_engine.workers.remote import Remote
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class OnDemand:
@@ -17,6 +22,11 @@ class OnDemand:
         self._starting = self._starting or asyncio.create_task(self._start())
         await asyncio.shield(self._starting)
         return self.pool.pick().service
+
+    async def call(
+        self, method: Callable[Concatenate[Any, P], Awaitable[T]], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await (await self.service()).call(method, *args, **kwargs)
 
     async def stop(self) -> None:
         if self._starting:

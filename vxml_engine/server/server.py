@@ -76,7 +76,7 @@ class Server:
             stack.push_async_callback(asyncio.to_thread, self.recorder.close)
             self.pools = self._make_pools()
             stack.push_async_callback(lambda: asyncio.gather(*(pool.stop() for pool in self.pools.values())))
-            tools = Pool("tool", ToolWorker, self.config.records.url, self.config.data, patience=120)
+            tools = Pool("tool", ToolWorker, self.config, patience=120)
             gateways = Pool("webrtc", Gateway, self.config.webrtc, size=-(-self.config.workers // 4))
             self.tools, self.gateway = OnDemand(tools), OnDemand(gateways)
             for each in (self.tools, self.gateway, self.catalog):

@@ -1,27 +1,31 @@
-"""A worker for what administrators ask: unpacking, checking, drawing and exporting, away from every call."""
+"""A worker for what administrators ask. Even in a thread, checks and large archives would stall SIP."""
 
 from __future__ import annotations
 
 import asyncio
 import os
 import re
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from vxml_engine.events import Event
 from vxml_engine.fetch.files import to_path
 from vxml_engine.grammar.intents import train_ahead
 from vxml_engine.interpreter.settings import App
 from vxml_engine.records import export
-from vxml_engine.records.database import Database, DatabaseError
+from vxml_engine.records.database import Database
+from vxml_engine.records.deployments import Deployments, NotFound, Version
 from vxml_engine.records.history import Filter, History
-from vxml_engine.server.deployment.archive import unpack
-from vxml_engine.speech.settings import SpeechSettings
+from vxml_engine.server.deployment.archive import EXPANSION, unpack
+from vxml_engine.server.settings import Config
 from vxml_engine.workers.remote import Remote
 
+T = TypeVar("T")
 CALLS_A_CHUNK = 250
+BYTES_A_CHUNK = 256 * 1024
 _WEB_ADDRESS = re.compile(r"(https?://)(?:[^/?#\s]*@)?([^?#;\s]*)\S*", re.IGNORECASE)
 
 
@@ -31,16 +35,30 @@ def without_secrets(text: str) -> str:
 
 
 class ToolWorker:
-    def __init__(self, database: str | None, data: Path) -> None:
-        self._history = History(Database(database, data))
+    def __init__(self, config: Config) -> None:
+        database = Database(config.records.url, config.data)
+        self._config, self._history, self._deployments = config, History(database), Deployments(database)
 
-    async def unpack(self, archive: Path, folder: Path, max_bytes: int) -> None:
-        try:
-            await asyncio.to_thread(unpack, archive, folder, max_bytes)
-        except OSError as error:
-            raise Event("error.noresource", f"the archive cannot be unpacked: {error.strerror}") from None
+    async def unpack(self, archive: Path, folder: Path) -> None:
+        await _in_thread(lambda: unpack(archive, folder, EXPANSION * self._config.http.max_upload_bytes))
 
-    async def check(self, app: App, speech: SpeechSettings) -> list[dict[str, Any]]:
+    async def store(self, app: str, source: Path | str, actor: str) -> Version:
+        """Make an archive or a URL the app's active version."""
+        deploy = self._deployments.deploy
+        return await _in_thread(
+            lambda: deploy(app, source if isinstance(source, str) else source.read_bytes(), actor)
+        )
+
+    async def install(self, version: Version, folder: Path) -> None:
+        """Unpack a stored version."""
+        with tempfile.TemporaryDirectory(prefix=".fetching-", dir=folder.parent) as scratch:
+            archive = Path(scratch, "archive")
+            await _in_thread(
+                lambda: archive.write_bytes(self._deployments.archive(version.app, version.version))
+            )
+            await self.unpack(archive, folder)
+
+    async def check(self, app: App) -> list[dict[str, Any]]:
         """Files are named from the app's folder."""
         from vxml_engine.authoring.check.run import check_app
 
@@ -48,7 +66,7 @@ class ToolWorker:
             return without_secrets(text.replace(folder, ""))
 
         folder = f"{to_path(app.url).parent}{os.sep}" if app.url.startswith("file:") else ""
-        findings = (await check_app(app, speech)).findings
+        findings = (await check_app(app, self._config.speech_for(app.name))).findings
         return [
             each._replace(file=shown(each.file), message=shown(each.message))._asdict() for each in findings
         ]
@@ -63,18 +81,33 @@ class ToolWorker:
         if app.url.startswith("file:"):
             await train_ahead(to_path(app.url).parent)
 
-    def export(self, reader: Remote, which: Filter, form: str) -> Export:
+    def export(self, reader: Remote, which: Filter, form: str) -> Download:
         calls = self._history.all(which, events=form == "json")
-        return Export(export.as_json(calls) if form == "json" else export.as_csv(calls))
+        pieces = export.as_json(calls) if form == "json" else export.as_csv(calls)
+        return Download(iter(lambda: "".join(islice(pieces, CALLS_A_CHUNK)).encode(), b""))
+
+    def archive(self, reader: Remote, app: str, version: int) -> Download:
+        def chunks() -> Iterator[bytes]:
+            whole = self._deployments.archive(app, version)
+            yield from (whole[at : at + BYTES_A_CHUNK] for at in range(0, len(whole), BYTES_A_CHUNK))
+
+        return Download(chunks())
 
 
-class Export:
-    def __init__(self, pieces: Iterator[str]) -> None:
-        self._pieces = pieces
+class Download:
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
 
     async def read(self) -> bytes:
         """The next chunk, or nothing at the end."""
-        try:
-            return await asyncio.to_thread(lambda: "".join(islice(self._pieces, CALLS_A_CHUNK)).encode())
-        except DatabaseError as error:
-            raise Event("error.noresource", str(error)) from None
+        return await _in_thread(lambda: next(self._chunks, b""))
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """Only an Event keeps its cause on the way to the main process."""
+    try:
+        return await asyncio.to_thread(work)
+    except NotFound as error:
+        raise Event("error.notfound", str(error)) from None
+    except OSError as error:
+        raise Event("error.noresource", str(error)) from None

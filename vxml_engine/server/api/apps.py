@@ -18,6 +18,7 @@ from vxml_engine.records.call import timestamp
 from vxml_engine.records.database import DatabaseError
 from vxml_engine.records.deployments import Version
 from vxml_engine.server.api import schemas
+from vxml_engine.server.api.downloads import send_download
 from vxml_engine.server.api.errors import Refusal
 from vxml_engine.server.api.routes import BODY_SECONDS, Ask, Routes
 from vxml_engine.server.apps import version_of
@@ -64,7 +65,7 @@ async def check_app(ask: Ask, app: str) -> schemas.Findings:
 @routes.add("GET", "/api/apps/{app}/graph", "read", media_types=("image/svg+xml",))
 async def draw_app(ask: Ask, app: str) -> web.Response:
     """Draw an app's call flow."""
-    svg = await (await ask.server.tools.service()).call(ToolWorker.graph, ask.app(app))
+    svg = await ask.server.tools.call(ToolWorker.graph, ask.app(app))
     return web.Response(text=svg, content_type="image/svg+xml")
 
 
@@ -94,17 +95,17 @@ async def deploy(ask: Ask, app: str, query: schemas.DeployQuery) -> schemas.Depl
             raise Refusal(422, cause, findings=[dict(each) for each in findings])
         if query.dry_run:
             return schemas.Deployed(app=app, version=None, findings=findings)
-        await (await ask.server.tools.service()).call(ToolWorker.train, candidate)
-        content = b"" if url else await ask.blocking(archive.read_bytes)
-    version = await ask.blocking(catalog.deployments.deploy, app, url or content, ask.actor)
+        await ask.server.tools.call(ToolWorker.train, candidate)
+        version = await ask.server.tools.call(ToolWorker.store, app, url or archive, ask.actor)
     await _changed(ask, "deploy", app, version)
     return schemas.Deployed(app=app, version=version.version, findings=findings)
 
 
 @routes.add("GET", "/api/apps/{app}/versions/{version}", "admin", media_types=("application/octet-stream",))
-async def download_version(ask: Ask, app: str, version: int) -> web.Response:
+async def download_version(ask: Ask, app: str, version: int) -> web.StreamResponse:
     """Download the archive that a version was deployed from."""
-    return web.Response(body=await ask.blocking(ask.server.catalog.deployments.archive, app, version))
+    source = (await ask.server.tools.service()).open(ToolWorker.archive, None, app, version)
+    return await send_download(ask.request, source, {"Content-Type": "application/octet-stream"})
 
 
 @routes.add("POST", "/api/apps/{app}/versions/{version}/activate", "admin")
@@ -148,8 +149,7 @@ async def _receive(ask: Ask, path: Path) -> str:
 
 
 async def _check(ask: Ask, app: App) -> schemas.Findings:
-    worker = await ask.server.tools.service()
-    findings = await worker.call(ToolWorker.check, app, ask.server.calls.speech(app))
+    findings = await ask.server.tools.call(ToolWorker.check, app)
     return schemas.Findings.model_validate({"findings": findings})
 
 

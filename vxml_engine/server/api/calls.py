@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import logging
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from aiohttp import hdrs, web
+from aiohttp import web
 
 from vxml_engine.records.call import timestamp
 from vxml_engine.records.changes import Changes
@@ -16,10 +16,11 @@ from vxml_engine.records.database import DatabaseError
 from vxml_engine.records.history import History
 from vxml_engine.records.live import live
 from vxml_engine.server.api import schemas
+from vxml_engine.server.api.downloads import send_download
 from vxml_engine.server.api.errors import Refusal
 from vxml_engine.server.api.routes import Ask, Routes
 from vxml_engine.server.cluster import END_CALL, ENDED_BY_ADMIN, live_call
-from vxml_engine.server.tool_worker import Export, ToolWorker
+from vxml_engine.server.tool_worker import ToolWorker
 
 EXPORTS = {"json": "application/json", "csv": "text/csv"}
 
@@ -54,20 +55,12 @@ async def list_live(ask: Ask, query: schemas.LiveQuery) -> schemas.LiveCalls:
 @routes.add("GET", "/api/calls/export", "read", media_types=tuple(EXPORTS.values()))
 async def export_history(ask: Ask, query: schemas.ExportQuery) -> web.StreamResponse:
     """Download every finished call that matches."""
-    worker = await ask.server.tools.service()
-    with closing(worker.open(ToolWorker.export, None, query.filter(), query.format)) as export:
-        chunk = await export.call(Export.read)
-        response = web.StreamResponse(
-            headers={
-                hdrs.CONTENT_TYPE: f"{EXPORTS[query.format]}; charset=utf-8",
-                hdrs.CONTENT_DISPOSITION: f'attachment; filename="calls.{query.format}"',
-            }
-        )
-        await response.prepare(ask.request)
-        while chunk:
-            await response.write(chunk)
-            chunk = await export.call(Export.read)
-    return response
+    source = (await ask.server.tools.service()).open(ToolWorker.export, None, query.filter(), query.format)
+    headers = {
+        "Content-Type": f"{EXPORTS[query.format]}; charset=utf-8",
+        "Content-Disposition": f'attachment; filename="calls.{query.format}"',
+    }
+    return await send_download(ask.request, source, headers)
 
 
 @routes.add("GET", "/api/calls/{call}", "read")

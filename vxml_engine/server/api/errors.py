@@ -17,7 +17,7 @@ from vxml_engine.records.idempotency import KeyReused
 from vxml_engine.server.streams import Full
 
 log = logging.getLogger("vxml.http")
-_EVENTS = {"error.noresource": 503, "error.connection.noauthorization": 403}
+_EVENTS = {"error.noresource": 503, "error.notfound": 404, "error.connection.noauthorization": 403}
 
 
 class Refusal(Exception):

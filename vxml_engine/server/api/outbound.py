@@ -7,12 +7,15 @@ import uuid
 from contextlib import suppress
 from dataclasses import replace
 
+from vxml_engine.events import Event
 from vxml_engine.records.call import number
 from vxml_engine.records.changes import Changes
 from vxml_engine.records.database import DatabaseError
 from vxml_engine.records.idempotency import IdempotencyKeys
 from vxml_engine.server.api import schemas
+from vxml_engine.server.api.errors import Refusal
 from vxml_engine.server.api.routes import Ask, Routes
+from vxml_engine.server.streams import Full
 from vxml_engine.sip.outgoing import Refused
 
 KEY = "Idempotency-Key"
@@ -40,7 +43,7 @@ async def place_call(ask: Ask, body: schemas.Dialling) -> schemas.Dialled:
         return schemas.Dialled(id=first, outcome="repeated")
     try:
         dialled = await _dial(ask, body, call_id)
-    except Exception:
+    except (Event, Full, Refusal):
         if key:
             with suppress(DatabaseError):
                 await ask.blocking(keys.release, key, call_id)

@@ -80,7 +80,7 @@ class Route:
             arguments["body"] = self.types["body"].validate_json(await ask.read())
         reply: BaseModel | web.StreamResponse | None = await self.handler(ask, **arguments)
         if isinstance(reply, BaseModel):
-            return web.json_response(text=reply.model_dump_json(), status=self.status)
+            return web.json_response(reply.model_dump(), status=self.status)
         return web.Response(status=self.status) if reply is None else reply
 
 

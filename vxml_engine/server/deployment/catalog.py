@@ -10,7 +10,6 @@ import asyncio
 import json
 import logging
 import shutil
-import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,9 +19,8 @@ from typing import TYPE_CHECKING
 
 from vxml_engine.events import Event
 from vxml_engine.interpreter.settings import START_DOCUMENT, App
-from vxml_engine.records.deployments import Deployments, NotFound, Version
+from vxml_engine.records.deployments import Deployments, Version
 from vxml_engine.server.apps import DeployedApp
-from vxml_engine.server.deployment.archive import EXPANSION
 from vxml_engine.server.settings import Config
 from vxml_engine.server.tool_worker import ToolWorker
 
@@ -86,8 +84,7 @@ class Catalog:
         if (folder := self._folder(sha256)).is_dir():
             folder.touch()
         else:
-            limit = EXPANSION * self._config.http.max_upload_bytes
-            await (await self._server.tools.service()).call(ToolWorker.unpack, archive, folder, limit)
+            await self._server.tools.call(ToolWorker.unpack, archive, folder)
         return folder
 
     def reconfigure(self, config: Config, local: dict[str, App]) -> None:
@@ -116,13 +113,11 @@ class Catalog:
     async def _install(self, version: Version, tried: asyncio.Future[Exception | None]) -> None:
         while True:
             try:
-                if version.sha256 and not self._folder(version.sha256).is_dir():
-                    with tempfile.TemporaryDirectory(prefix=".fetching-", dir=self.folder) as scratch:
-                        await asyncio.to_thread(self._download, version, archive := Path(scratch, "archive"))
-                        await self.unpack(archive, version.sha256)
+                if version.sha256 and not (folder := self._folder(version.sha256)).is_dir():
+                    await self._server.tools.call(ToolWorker.install, version, folder)
                 await self._server.prepare(self._app_of(version))
                 break
-            except (Event, OSError, NotFound) as error:
+            except (Event, OSError) as error:
                 if not tried.done():
                     log.error(
                         "version %d of %s cannot be served yet: %s", version.version, version.app, error
@@ -135,9 +130,6 @@ class Catalog:
             tried.set_result(None)
         used = {call.app.url for call in self._server.calls.live.values() if call.app}
         await asyncio.to_thread(self._prune, used | {app.url for app in self._server.apps.values()})
-
-    def _download(self, version: Version, path: Path) -> None:
-        path.write_bytes(self.deployments.archive(version.app, version.version))
 
     def _switch(self, serving: dict[str, Version]) -> None:
         before, self.serving = self.serving, serving

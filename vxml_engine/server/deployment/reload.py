@@ -7,6 +7,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from vxml_engine.server.server import Server
 
 POLL_SECONDS = 0.5
+MAX_FILES = 5000
+"""Watched for one app. A lone document may lie in a vast folder."""
 log = logging.getLogger("vxml.reload")
 
 Stamps = frozenset[tuple[str, int, int]]
@@ -48,7 +51,12 @@ async def keep_reloading(
             except (Event, OSError) as error:
                 log.error("the apps and their settings stay as they were: %s", error)
         for name, app in apps.items():
-            state = app, await asyncio.to_thread(_stamps, _files(app, server.config.data.resolve()))
+            state = (
+                app,
+                await asyncio.to_thread(
+                    _stamps, islice(_files(app, server.config.data.resolve()), MAX_FILES)
+                ),
+            )
             if seen.get(name) != state:
                 await _review(server, app, changed=name in seen)
                 seen[name] = state
@@ -62,7 +70,7 @@ async def _review(server: Server, app: App, changed: bool) -> None:
         )
         return
     try:
-        findings = await (await server.tools.service()).call(ToolWorker.check, app, server.calls.speech(app))
+        findings = await server.tools.call(ToolWorker.check, app)
         for each in findings:
             level = logging.ERROR if each["severity"] == "error" else logging.WARNING
             log.log(

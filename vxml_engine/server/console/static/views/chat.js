@@ -5,7 +5,7 @@ import { Transcript } from "../parts/transcript.js";
 
 // What the dialog waits for: a hint, and the lines that are a click away.
 const WAITS = {
-  input: ["Words to say, or keys to press", { "Stay silent": "/silence" }],
+  input: ["Words, or keys", { "Stay silent": "/silence" }],
   record: ["The app is recording: type anything to leave a message", { "Speak for 5 s": "/record 5", "Stay silent": "/silence" }],
   transfer: ["The other party is ringing", { Answer: "/transfer answer 30", Busy: "/transfer busy", "No answer": "/transfer noanswer" }],
 };

@@ -20,7 +20,7 @@ export const phone = callingPage("Phone", "Call an app from this browser, with y
 
   function keyButton(face) {
     const key = face[0];
-    return h("button.key", { "aria-label": NAMES[key] ?? key, onclick: () => press(key) }, key, h("small", face.slice(1)));
+    return h("button.key", { "aria-label": NAMES[key], "data-letters": face.slice(1), onclick: () => press(key) }, key);
   }
 
   function press(key) {

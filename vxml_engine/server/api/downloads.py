@@ -1,0 +1,20 @@
+"""Sending a large reply that the tool worker makes, as fast as the client takes it."""
+
+from __future__ import annotations
+
+from contextlib import closing
+
+from aiohttp import web
+
+from vxml_engine.server.tool_worker import Download
+from vxml_engine.workers.remote import Remote
+
+
+async def send_download(request: web.Request, source: Remote, headers: dict[str, str]) -> web.StreamResponse:
+    with closing(source):
+        chunk = await source.call(Download.read)  # First, while a failure can still have its own status.
+        await (response := web.StreamResponse(headers=headers)).prepare(request)
+        while chunk:
+            await response.write(chunk)
+            chunk = await source.call(Download.read)
+    return response
