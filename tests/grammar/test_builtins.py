@@ -14,7 +14,14 @@ from vxml_engine.grammar.loader import builtin_for_type
 WEDNESDAY = datetime(2026, 12, 30, 9)
 
 ENGLISH = {
-    "boolean": {"Yes, please!": True, "nope": False, "no thank you": False, "yes no": None},
+    "boolean": {
+        "Yes, please!": True,
+        "nope": False,
+        "no thank you": False,
+        "yes no": None,
+        "no I didn't": False,
+        "certainly": True,
+    },
     "digits": {
         "oh double five": "055",
         "triple seven one": "7771",
@@ -37,6 +44,8 @@ ENGLISH = {
         "two and a half": "2.5",
         "one point five million": "1500000",
         "twenty-five": "25",
+        "half a million": "500000",
+        "two and a quarter": "2.25",
     },
     "currency": {
         "twelve fifty": "12.50",
@@ -52,6 +61,8 @@ ENGLISH = {
         "$0.99": "USD0.99",
         "one fifty dollars": "USD150.00",
         "1250": "1250.00",
+        "1.5 million dollars": "USD1500000.00",
+        "five grand please": "5000.00",
         "120.50": "120.50",
     },
     "phone": {
@@ -63,6 +74,7 @@ ENGLISH = {
         "five": None,
         "five five five one two hundred extension four": "5551200x4",
         "801": "801",
+        "seven hundred five five five one two one two": "7005551212",
     },
     "time": {
         "quarter past three": "0315?",
@@ -96,6 +108,8 @@ ENGLISH = {
         "next wednesday": "20270106",
         "last wednesday": "20261223",
         "tomorrow": "20261231",
+        "a week from friday": "20270108",
+        "monday next week": "20270104",
         "in two weeks": "20270113",
         "july fourth seventy six": "19760704",
         "3/5/1999": "19990305",

@@ -41,6 +41,8 @@ def test_gsl_slots_rules_and_both_modes():
             {"m": "may", "l": [1, 3]},
         ),
         ("A (B C) B b {<x 1>} C c {<y neg(2)>}", "b c", {"x": 1, "y": -2}),
+        ('[(a  b) { <x "1, 2" > } (c) {<x "3">}]', "a b", {"x": "1, 2"}),
+        ("A a {return((b c))}", "a", ["b", "c"]),
         ("[a {<zip 02134>}]", "a", {"zip": "02134"}),
         ("(<other.gsl#Port>:p <other.gsl>) {<first $p>}", "oban one", {"first": "Oban", "seats": 1}),
         ("(<builtin:grammar/digits>:d) {<n $d>}", "one two", {"n": "12"}),
@@ -84,6 +86,12 @@ def test_jsgf_and_bare_lists_without_a_type(text, said, expected):
     [
         ('<grammar mode="dtmf">1|2|*|# | *9</grammar>', ["*", "#", "*9"], ["1*"]),
         ("<grammar>#ABNF 1.0; mode dtmf; $a = * 1 | # /* star */;</grammar>", ["*1", "#"], ["1"]),
+        ("<grammar>1|2|* | route 66</grammar>", ["1", "*"], ["66"]),
+        ('<grammar type="text/gsl">[one 1 (2 3)]</grammar>', ["1", "23"], ["2"]),
+        ('<grammar mode="voice">1|2</grammar>', [], ["1"]),
+        ('<grammar type="text/x-grammar-choice-dtmf">1 | 2</grammar>', ["2"], ["3"]),
+        ('<grammar mode="dtmf" type="text/gsl">[1 * #]</grammar>', ["*", "#"], ["2"]),
+        ("<grammar>[dtmf-1 dtmf-*]</grammar>", ["*"], ["2"]),
         ('<dtmf type="application/x-jsgf">(1 | 2)* #</dtmf>', ["#", "121#"], ["1"]),
         ('<grammar mode="dtmf" type="text/gsl">[12 dtmf-star]</grammar>', ["12", "*"], ["1"]),
         (
@@ -168,3 +176,15 @@ def test_faults_name_file_line_and_cause(content, line, cause):
     assert (raised.value.name, raised.value.where.url) == ("error.badfetch", "http://app.test/index.vxml")
     assert cause in raised.value.cause
     assert raised.value.where.line == line
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<rule id="r"><ruleref uri="#a"><tag>out = 1</tag></ruleref></rule><rule id="a">a</rule>',
+        '<example>a</example><rule scope="PUBLIC"><item repeat="">a</item><tag>out = 1</tag></rule>',
+        '<grammar><rule id="r"><ruleref special="null"/>@hes@ a<tag>out = 1</tag></rule></grammar>',
+    ],
+)
+def test_xml_as_its_author_plainly_meant_it(content):
+    assert meaning(inline(f"<grammar>{content}</grammar>"), "a") == 1

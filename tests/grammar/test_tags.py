@@ -46,6 +46,14 @@ SWI = "tag-format <swi-semantics/1.0>;"
             {"city": "New York", "seats": 2, "way": "up"},
         ),
         (SISR, "$main = $current b {out = rules.current + meta.current().text}; $current = a;", "aa b"),
+        (
+            "",
+            '$main = $a {assign(v $return)} b {<x $v> <y $string>}; $a = a {return("A")};',
+            {"x": "A", "y": "a b"},
+        ),
+        ("", "$main = a b {return ticket};", "return ticket"),
+        ("", "$main = $a b {$.x = $a.$value}; $a = a {$.$value = 1};", {"x": 1}),
+        ("tag-format <semantics-ms/1.0>;", "$main = a b {$._value = 1};", 1),
         ("", "$main = a b {new york};", "new york"),
         ("", "$main = a b {'x=y'};", "x=y"),
         ("", "$main = a b {Sales (East)};", "Sales (East)"),
@@ -67,6 +75,12 @@ SWI = "tag-format <swi-semantics/1.0>;"
 )
 def test_interpretation(declarations, rules, expected):
     assert meaning(grammar(abnf(rules, declarations)), "a b") == expected
+
+
+def test_swi_vars_holds_the_query_of_the_grammars_url():
+    query = "?least=3;SWI_vars.most=9"
+    text = abnf("$main = a {range = [SWI_vars.least, SWI_vars.most, SWI_vars.other]};", SWI)
+    assert meaning(grammar("", {f"main{query}": text}, query), "a") == {"range": ["3", "9", None]}
 
 
 def test_each_grammar_has_its_own_globals_and_format():

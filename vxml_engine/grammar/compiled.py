@@ -51,10 +51,10 @@ class RuleGrammar(Grammar):
         return self._compiled[mode]
 
     def prepare(self) -> None:
-        """Build now the indexes that the first input would otherwise wait for."""
+        """Build now what the first input would otherwise wait for: indexes, and the copy for workers."""
         for each in self._every_rule():
             _ = each.start
-        _ = "voice" in self.modes and self._accented
+        _ = "voice" in self.modes and self._accented, self._packed
 
     def progress(self, text: str, mode: Mode) -> Progress:
         progress = Progress.DEAD

@@ -21,6 +21,11 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 FOLDER = _PACKAGE / "grammars" if (_PACKAGE / "grammars").is_dir() else _PACKAGE.parent / "grammars"
 
 _URI = re.compile(r"builtin:/*(?:(grammar|voice|speech|dtmf)/)?([^?]*?)(?:\?(.*?))?(?:#(\w+))?", re.I | re.S)
+_VENDORS_NAMES = {
+    "alphanum": ("alphanumeric", {}),
+    "socialsecurity": ("digits", {"length": "9"}),
+    "zipcode": ("digits", {"length": "5"}),
+}
 
 
 class FreeText(Grammar):
@@ -118,7 +123,8 @@ def _request(url: str, mode: Mode) -> _Request:
     if found[1]:
         mode = "dtmf" if found[1].lower() == "dtmf" else "voice"
     values = {name.strip().lower(): unquote(value).strip() for name, _, value in pairs}
-    return _Request(mode, found[2].strip().lower(), values, found[4] or "")
+    name, implied = _VENDORS_NAMES.get(written := found[2].strip().lower(), (written, {}))
+    return _Request(mode, name, implied | values, found[4] or "")
 
 
 def _path(request: _Request, language: str, url: str) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -9,6 +10,8 @@ from graphlib import CycleError, TopologicalSorter
 from vxml_engine.grammar.base import Mode
 from vxml_engine.grammar.rules import VOID, Expansion, Rule, RuleRef, Sequence, Source, Token, rewrite
 from vxml_engine.grammar.words import keys
+
+_FIGURES = re.compile(r"(?:[\d*#\s]|star)+")
 
 
 @dataclass(slots=True)
@@ -89,7 +92,10 @@ def restrict(rule: Rule, mode: Mode) -> Rule:
         if not isinstance(node, str | Token):
             return node
         text = node if isinstance(node, str) else node.text
-        pressed = keys(text) if header.mode == "dtmf" or text.lower().startswith("dtmf-") else None
+        is_figure = mode == "dtmf" and header.figures_are_keys and _FIGURES.fullmatch(text)
+        pressed = (
+            keys(text) if header.mode == "dtmf" or is_figure or text.lower().startswith("dtmf-") else None
+        )
         if pressed is not None:
             return " ".join(pressed) if mode == "dtmf" else VOID
         if header.mode == "dtmf" and not header.mixed:

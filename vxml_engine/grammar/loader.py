@@ -36,10 +36,12 @@ async def load(
     mode: Mode | None = None,
     language: str = "en-US",
     strict: bool = False,
+    rooted: bool = False,
 ) -> Grammar:
     """The grammar at a file, http(s) or `builtin:` URL, which may end in `#rule`.
 
-    `media_type`, `mode` and `language` apply where the grammar does not say. Faults are raised as `Event`.
+    `media_type`, `mode` and `language` apply where the grammar does not say. If `rooted`, an SRGS grammar
+    must declare its root, unless the URL names a rule. Faults are raised as `Event`.
     """
     if url.startswith("builtin:"):
         return library.builtin(url, mode or "voice", language)
@@ -47,7 +49,10 @@ async def load(
     if media_type == INTENTS_TYPE or urlsplit(url).path.lower().endswith((".intents.yml", ".intents.yaml")):
         return await _learned(await fetch(url), language)
     gathering = _Gathering(fetch, strict)
-    await gathering.add(url, await gathering.read(url, media_type, mode or "voice", language))
+    source = await gathering.read(url, media_type, mode or "voice", language)
+    if rooted and source.header.format.startswith("srgs") and not (fragment or source.header.root):
+        raise source.header.fault("no root rule is declared, and the URI names no rule", source.header.line)
+    await gathering.add(url, source)
     return await gathering.link(url, unquote(fragment))
 
 
@@ -92,6 +97,7 @@ def _read_inline(markup: str, where: Location, language: str, base: str) -> Sour
     element = parse_xml(markup.encode(), where.url)
     if str(element.tag).endswith("dtmf"):
         header.mode = "dtmf"
+    header.figures_are_keys = not (len(element) or element.get("mode"))
     declared = formats.format_of_type(element.get("type"), where)
     if len(element):
         source = srgs_xml.read_element(element, header, False, header.line - 1)
@@ -139,7 +145,9 @@ class _Gathering:
         )
 
         def read() -> Source:
-            header = Header(resource.url, resource.url, mode, language)
+            # The mode of what refers to it is only a hint (VoiceXML 2.0 section 3.1.1.4): words stay words.
+            mixed = mode == "dtmf" and b"mode" not in resource.body
+            header = Header(resource.url, resource.url, mode, language, mixed=mixed)
             source = formats.read_resource(resource, header, declared, self.strict)
             source.digest, source.size = _digest(*key), len(resource.body)
             return source

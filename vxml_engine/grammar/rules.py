@@ -94,6 +94,8 @@ class Header:
     lexicons: list[str] = field(default_factory=list)
     mixed: bool = False
     """Words and keys stand side by side, as in GSL."""
+    figures_are_keys: bool = False
+    """In a mixed grammar, `1` is a key as well as a word."""
     finish: Tag | None = None
     """Makes a result of a rule's value, where the format's rules hand each other more than that."""
 

@@ -15,7 +15,7 @@ _SYMBOLS = {
     "es": {"&": "y", "+": "más", "%": "por ciento", "@": "arroba", "*": "asterisco", "#": "numeral"},
 }
 _PLAIN = re.compile(r"[a-zà-öø-ÿ\s,.'-]*")
-_SYMBOL = re.compile(r"[&+%@]|(?<!\S)[*#](?!\S)")
+_SYMBOL = re.compile(r"@hes@|[&+%@]|(?<!\S)[*#](?!\S)")
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 _LONG_NUMBER = re.compile(r"(?:\d[ ()-]{0,2}){7}")
 _CODE = re.compile(r"\b(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]+|[A-Z]{2,})\b")
@@ -41,7 +41,7 @@ def spoken(text: str, language: str) -> list[Words]:
     language = language.partition("-")[0].lower()
     text = unicodedata.normalize("NFKC", text.replace("´", "'")).lower()
     symbols = _SYMBOLS.get(language, {})
-    text = _SYMBOL.sub(lambda found: f" {symbols.get(found[0], '')} ", text)
+    text = _SYMBOL.sub(lambda found: f" {symbols.get(found[0], '')} ", text)  # Nuance's @hes@ is a pause.
     parts = [
         say_numeral(part, language) if place % 2 else (_plain_words(part),)
         for place, part in enumerate(NUMERAL.split(text))

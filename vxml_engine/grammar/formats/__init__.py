@@ -11,7 +11,7 @@ from vxml_engine.events import Event, Location
 from vxml_engine.fetch.resource import Resource
 from vxml_engine.grammar.formats.srgs_xml import read_element
 from vxml_engine.grammar.rules import MAX_NESTING, Header, Source
-from vxml_engine.grammar.tags.styles import SWI_FINISH
+from vxml_engine.grammar.tags.styles import MS_FINISH, SWI_FINISH
 
 MAX_BYTES = 16 * 1024 * 1024
 
@@ -26,6 +26,9 @@ _TYPES = {
     "nuance-gsl": "gsl",
     "jsgf": "jsgf",
     "grammar+regex": "regex",
+    "regex": "regex",
+    "grammar-choice": "list",
+    "grammar-choice-dtmf": "list",
 }
 _VAGUE_TYPE = re.compile(r"srgs|gsl|jsgf|abnf|grxml|nuance|^(xml|plain|text|octet-stream|)$")
 _SUFFIXES = {"gsl": "gsl", "jsgf": "jsgf"}
@@ -36,6 +39,7 @@ _HEADERS = {"#ABNF": "srgs-abnf", "#JSGF": "jsgf", ";GSL": "gsl"}
 _NOT_SYNTAX = re.compile(
     r'"[^"\n]*"|(?<=\{)[^}]*|/\*.*?(?:\*/|\Z)|(?<!:)//[^\n]*|^[ \t]*;[^\n]*', re.S | re.M
 )
+_FIGURE = re.compile(r"(?<![\w~/.-])\d+\b")
 _TELLTALES = [
     ("srgs-abnf", r"\$[\w.-]+\s*=|\$<|<\d+(-\d*)?>"),
     ("jsgf", r"<[^<>\s]+>\s*="),
@@ -67,7 +71,7 @@ def read_resource(resource: Resource, header: Header, declared: str | None, stri
         raise header.fault(f"the grammar is larger than {MAX_BYTES >> 20} MB")
     opening = resource.body[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1")
     if _XML.match(opening):
-        header.mixed = not strict and b"dtmf-" in resource.body
+        header.mixed |= not strict and b"dtmf-" in resource.body
         source = read_element(parse_xml(resource.body, resource.url, resource.charset), header, strict, 0)
     else:
         named = _ENCODING.match(resource.body)
@@ -109,7 +113,11 @@ def read_text(text: str, header: Header, hint: str | None, strict: bool, lines_b
 
 
 def _read_as(name: str, text: str, header: Header, strict: bool) -> Source:
-    header = header.copy(format=name, mixed=not strict and "dtmf-" in text.lower())
+    figures = (
+        header.figures_are_keys and name != "srgs-abnf" and bool(_FIGURE.search(_NOT_SYNTAX.sub("", text)))
+    )
+    mixed = header.mixed or figures or (not strict and "dtmf-" in text.lower())
+    header = header.copy(format=name, mixed=mixed, figures_are_keys=figures)
     try:
         source: Source = import_module(f"{__name__}.{_READERS.get(name, name)}").read(text, header, strict)
     except RecursionError:
@@ -139,4 +147,6 @@ def checked(source: Source) -> Source:
         "SWI_meaning" in tag.text for rule in rules.values() for tag in rule.tags
     ):
         header.finish = header.finish or SWI_FINISH
+    elif (header.tag_format or "").startswith("semantics-ms"):
+        header.finish = MS_FINISH
     return source

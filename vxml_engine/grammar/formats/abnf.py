@@ -105,6 +105,10 @@ def read(text: str, header: Header, strict: bool) -> Source:
             raise header.fault(f"{first} is declared twice", first.line)
         declared.add(first)
         _declare(header, first, rest)
+    # The attributes of an enclosing <grammar> element count only where they fit.
+    header.mixed |= header.mode == "dtmf" and "mode" not in declared
+    if "root" not in declared and header.root not in source.rules:
+        header.root = None
     if strict and header.mode == "voice" and "language" not in declared:
         raise header.fault("a voice grammar needs a language declaration", 1)
     return source

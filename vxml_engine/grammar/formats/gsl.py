@@ -6,10 +6,10 @@ Each rule's value is `{gsl, slots, vars, value}`, and its caller takes over its 
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass, replace
 from itertools import groupby
+from json.encoder import encode_basestring as _quote
 from typing import Any
 
 from lark import Token
@@ -81,19 +81,22 @@ class _Said(RuleRef):
 
 
 class _Gsl(Syntax):
+    # PHRASE and ONE_SLOT add no syntax. They make a line of a long list two tokens, where it was ten.
     grammar = r"""
         start: item+
         item: PREFIX* _primary WEIGHT? commands*
-        _primary: WORD | QUOTED | REFERENCE | sequence | alternatives
+        _primary: WORD | QUOTED | REFERENCE | PHRASE | sequence | alternatives
         sequence: "(" item* ")"
         alternatives: "[" item* "]"
-        commands: "{" (slot | returns)* "}"
+        commands: "{" (slot | returns)* "}" | ONE_SLOT -> one_slot
         slot: "<" ATOM value ">"
         returns: "return" "(" value ")"
         ?value: ATOM -> atom | QUOTED -> atom | FUNCTION value* ")" -> call
               | "[" feature* "]" -> structure | "(" value* ")" -> values
         feature: "<" ATOM value ">"
 
+        PHRASE.2: /\( *[a-z][a-z' ]*\)/
+        ONE_SLOT.2: /\{ *<\w+ +"[^"\\\n]*" *> *\}/
         PREFIX: /[?*+]/
         WEIGHT: /~\s*[\d.]+/
         WORD: /[^\s;?*+~()\[\]{}<>"|=]+/
@@ -138,6 +141,10 @@ class _Gsl(Syntax):
     def slot(self, children: list[str]) -> str:
         return f"gsl.set(out.slots, {_quote(children[0])}, {children[1]})"
 
+    def one_slot(self, children: list[Token]) -> str:
+        name, value, _ = children[0].split('"')
+        return self.slot([name.strip("{< "), _quote(value)])
+
     def returns(self, children: list[str]) -> str:
         return f'gsl.set(out, "value", {children[0]})'
 
@@ -178,13 +185,11 @@ def _is_word(item: Expansion) -> bool:
     return isinstance(item, str) and not item.startswith("dtmf-")
 
 
-def _quote(text: str) -> str:
-    return json.dumps(str(text), ensure_ascii=False)
-
-
 def _primary(token: Token) -> Expansion:
     if token.type == "QUOTED":
         return rules.Token(" ".join(token[1:-1].split()))
+    if token.type == "PHRASE":
+        return " ".join(token[1:-1].split())
     if token.type == "REFERENCE":
         uri, _, variable = token[1:].partition(">")
         return _Name(uri, token.line, variable=variable[1:])
@@ -196,7 +201,9 @@ def _primary(token: Token) -> Expansion:
 
 def read(text: str, header: Header, strict: bool) -> Source:
     header.mixed |= header.mode == "dtmf"
-    items = _Gsl.parse(text, header)
+    if header.mode == "dtmf" and "dtmf-" not in text:
+        text = re.sub(r"\*(?=[\s\])])", "star", text)
+    items = _Gsl.parse(text.replace("dtmf-*", "dtmf-star"), header)
     source = Source(header)
     headings = [item for item in items[::2] if isinstance(item, _Name) and item.uri.startswith("#")]
     # "New York" is two words, but "Main [a b]" and "Main hello" are rules.

@@ -78,7 +78,7 @@ def read(text: str, header: Header, strict: bool) -> Source:
         text = found[1] + text[found.end() :]
         if locale := found[2].split()[2:]:
             header.language = locale[0].replace("_", "-")
-    if header.mode == "dtmf":
+    if header.mode == "dtmf" or (header.figures_are_keys and re.search(r"[|(]\s*\*", text)):
         text = name_star_keys(text)
     text = as_rules(text, r"<[^<>]+>\s*=", f"<{header.root or 'main'}>")
     source, own_name, imports = Source(header), "", []

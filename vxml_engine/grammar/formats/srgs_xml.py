@@ -23,7 +23,7 @@ from vxml_engine.grammar.rules import (
 
 NAMESPACE = "http://www.w3.org/2001/06/grammar"
 XML = "{http://www.w3.org/XML/1998/namespace}"
-_DRAFT_COUNTS = {"optional": "0-1", "?": "0-1", "0+": "0-", "*": "0-", "1+": "1-", "+": "1-"}
+_DRAFT_COUNTS = {"": "1", "optional": "0-1", "?": "0-1", "0+": "0-", "*": "0-", "1+": "1-", "+": "1-"}
 
 
 def read_attributes(element: etree._Element, header: Header) -> None:
@@ -48,6 +48,8 @@ def read_element(element: etree._Element, header: Header, strict: bool, lines_be
             raise header.fault('<grammar> needs version="1.0"', header.line)
         if header.mode == "voice" and not element.get(f"{XML}lang"):
             raise header.fault("a voice grammar needs xml:lang", header.line)
+    if len(element) == 1 and str(element[0].tag).endswith("grammar") and not strict:  # An included file.
+        return read_element(element[0], header, strict, lines_before)
     if len(element) == 0 and (element.text or "").strip() and not strict:
         from vxml_engine.grammar.formats import read_text
 
@@ -88,6 +90,8 @@ class _Reader:
                     header.declared_base = header.declared_base or child.get("content", "")
                 case "meta" | "metadata" | "":
                     pass
+                case "example" if not self._strict:
+                    pass
                 case "item" | "one-of" | "ruleref" | "token" if not self._strict:
                     loose.append(self._expansion(child))
                 case name:
@@ -100,7 +104,9 @@ class _Reader:
 
     def _rule(self, element: etree._Element, source: Source) -> None:
         name, scope, line = element.get("id", "").strip(), element.get("scope", "private"), self.line(element)
-        if not name or (self._strict and not re.fullmatch(r"(?!\d)\w+", name)):
+        if not self._strict:
+            name, scope = name or source.unused_name("rule"), scope.lower()
+        elif not re.fullmatch(r"(?!\d)\w+", name):
             raise self._header.fault(f"<rule> needs an id that is a name, not {name!r}", line)
         if scope not in ("public", "private"):
             raise self._header.fault(f"a rule's scope is public or private, not {scope!r}", line)
@@ -140,7 +146,7 @@ class _Reader:
                 case "token":
                     node = Token(" ".join((element.text or "").split()))
                 case "ruleref":
-                    node = self._reference(element)
+                    node = sequence([self._reference(element), *self._content(element)])
                 case name:
                     raise ValueError(f"<{name}> cannot stand in a rule")
             return self._with_attributes(node, element)
@@ -184,6 +190,7 @@ class _Reader:
             raise ValueError("<ruleref> needs either uri or special")
         if not special:
             return RuleRef(uri, self.line(element), element.get("type"))
+        special = special if self._strict else special.upper()
         if special not in SPECIAL_RULES:
             raise ValueError(f"the special rules are NULL, VOID and GARBAGE, not {special}")
         return SPECIAL_RULES[special]

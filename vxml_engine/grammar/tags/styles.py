@@ -6,6 +6,7 @@ import json
 import re
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
 
 from vxml_engine.grammar.rules import Rule, Tag
 from vxml_engine.grammar.tags.names import STRING, Names, Use, scan
@@ -18,13 +19,17 @@ SWI_FINISH = Tag(
     " && Object.keys(out).every(function (key) { return /^SWI_/.test(key); }))"
     " out = out.SWI_meaning === undefined ? meta.latest().text : out.SWI_meaning;"
 )
+MS_FINISH = Tag('out = rules.latest(); if (Object.keys(Object(out)).join() == "_value") out = out._value;')
 
 _CONSTANT = re.compile(
     r"""out\s*=\s*(?:'([^'\\\n]*)'
     |("(?:[^"\\\0-\x1f]|\\["\\nrt]|\\u[0-9a-f]{4})*"|true|false|-?(?:0|[1-9]\d{0,14})))[\s;]*""",
     re.VERBOSE | re.ASCII,
 )
-_NUANCE_SLOT = re.compile(rf"\s*<(\w+)\s+(?:({STRING}|-?[1-9]\d*|0)|([\w.-]+))\s*>")
+_NUANCE_COMMAND = re.compile(
+    rf"[\s{{]*(?:<(\w+)\s+|assign\s*\(\s*(\w+)\s+|return\s*[(\s]\s*)({STRING}|[\w$.-]+)\s*[>)]?[\s;}}]*"
+)
+_NUANCE_START = re.compile(r"""[\s{]*(?:<|assign\s*\(|return\s*[("'])""")
 _CODE = re.compile(r"=|\+\+|[\w\]]\(|\b(?:var|if|for|function|throw|delete)\b.*[;(]|^/[/*]|^var ", re.DOTALL)
 _QUOTED = re.compile(rf"({STRING})\s*;?")
 _VALUES = re.compile(rf"{STRING}|\b\d+\b")
@@ -70,9 +75,8 @@ class RuleScripts:
             return text
         if self._format == LITERALS:
             return f"out = {text};" if _QUOTED.fullmatch(text) else _assignment(_unescape(text))
-        if self._format != SCRIPT and text.startswith("<") and not _NUANCE_SLOT.sub("", text):
-            slots = _NUANCE_SLOT.findall(text)
-            return " ".join(f"out.{slot} = {value or json.dumps(word)};" for slot, value, word in slots)
+        if self._format != SCRIPT and _NUANCE_START.match(text) and not _NUANCE_COMMAND.sub("", text):
+            return " ".join(_nuance_command(*each) for each in _NUANCE_COMMAND.findall(text))
         if self._format != SCRIPT and text and is_literal(text) and not self._reads_a_rule(text):
             quoted = _QUOTED.fullmatch(text)
             return f"out = {quoted[1]};" if quoted else _assignment(text.removesuffix(";"))
@@ -130,6 +134,7 @@ class RuleScripts:
                 continue
             if name.startswith("$"):
                 name = self._draft_name(name)
+                end += len(".$value") if text.startswith(".$value", end) else 0
             elif self._format == SCRIPT:
                 if use.assigned:  # SISR 3.2.2 and 6.3.4
                     first.add(f'throw new ReferenceError("{name} is not a variable of this rule"); ')
@@ -154,6 +159,9 @@ class RuleScripts:
         before, rest = text[max(use.start - 80, 0) : use.start], text[use.end : use.end + 80].lstrip()
         if name == "this":
             return "out", use.end + (len(".$value") if text.startswith(".$value", use.end) else 0)
+        if name == "SWI_vars":
+            query = parse_qsl(urlsplit(self._rule.header.url).query.replace(";", "&"))
+            return f"Object({json.dumps({key.removeprefix('SWI_vars.'): v for key, v in query})})", use.end
         if name in ("SWI_literal", "SWI_spoken") and name not in self._assigned:
             return "meta.current().text", use.end
         if name in self._callees and not use.assigned:
@@ -167,6 +175,15 @@ class RuleScripts:
         if rest[:1] in ("", ";") and re.search(r"[\w\s]=\s*$", before):
             return f'"{name}"', use.end  # city=Boston
         return name if rest.startswith("(") else f"out.{name}", use.end
+
+
+def _nuance_command(slot: str, variable: str, value: str) -> str:
+    """`<slot value>`, `assign(variable value)` or `return(value)`, as Nuance 8 has them in SRGS."""
+    if value.startswith("$"):
+        value = {"$return": "rules.latest()", "$string": "meta.current().text"}.get(value, f"rules.{value}")
+    elif not re.fullmatch(rf"{STRING}|-?[1-9]\d*|0", value):
+        value = json.dumps(value)
+    return f"{f'out.{slot}' if slot else f'rules.${variable}' if variable else 'out'} = {value};"
 
 
 def _assignment(value: str) -> str:
