@@ -25,6 +25,9 @@ FAULTS = [
     (block('<submit next="a" method="put"/>'), "method='put' is not valid"),
     (block('<prompt timeout="soon">a</prompt>'), "timeout='soon' is not valid"),
     (block("<mark/>"), "needs name or nameexpr"),
+    (block('<prompt><foreach item="a" array="[]"><exit/></foreach></prompt>'), "in a prompt's <foreach>"),
+    ('<form><initial><grammar src="g"/></initial></form>', "<grammar> in <initial>"),
+    ('<form><subdialog src="a"><grammar src="g"/></subdialog></form>', "<grammar> in <subdialog>"),
     (block("<blink/>"), "not a VoiceXML element"),
     ('<catch event=""/>', "empty event"),
     ('<meta content="a"/>', "needs name or http-equiv"),
@@ -49,6 +52,8 @@ def test_a_fault_is_an_error_only_in_a_document_that_claims_to_be_standard(body,
     ("body", "cause"),
     [
         (b"", "malformed XML"),
+        (b"<vxml><v:a></vxml>", "malformed XML: Opening and ending tag mismatch"),
+        (vxml("").replace("2.1", "9.0").encode(), "version='9.0' is not valid"),
         (b"<html><body>Error</body></html>", "the root element is <html>"),
         (lenient("<if>" * 100 + "</if>" * 100).encode(), "nested more than 64"),
         (lenient(" " * 5_000_000).encode(), "larger than 4 MB"),
@@ -59,7 +64,7 @@ def test_a_fault_is_an_error_only_in_a_document_that_claims_to_be_standard(body,
             "malformed XML",
         ),
     ],
-    ids=["empty", "html", "deep", "large", "entities"],
+    ids=["empty", "unclosed", "version", "html", "deep", "large", "entities"],
 )
 def test_unusable_documents_are_refused(body, cause):
     with pytest.raises(Event, match=cause):
@@ -85,6 +90,9 @@ async def test_own_entities_expand_and_external_ones_are_never_loaded(call, tmp_
         ('\r\n\r\n<?xml version="1.0" encoding="UTF-8"?>', "latin-1", "ISO-8859-1"),
         ('<?xml version="1.0" encoding="ISO-8859-1"?>', "latin-1", "utf-8"),
         ('\n<?xml version="1.0"?>', "utf-8-sig", None),
+        ('<!-- A licence -->\n<?xml version="1.0" encoding="ISO-8859-1"?>', "latin-1", None),
+        ('<?xml version="1.0" encoding="ISO-8859-1"?>', "utf-8", None),
+        ('<?xml version="1.0" encoding="utf-16"?>', "utf-8", None),
     ],
 )
 def test_text_survives_however_it_was_saved_and_served(declaration, encoding, charset):
@@ -132,6 +140,18 @@ def test_values_as_people_write_them(name, written, standard):
         ('<form><block><throw event="e"/><catch event="e">caught</catch></block></form>', ["caught"]),
         ('<property name="confidencelevel" value="45"/>' + block("ran"), ["ran"]),
         (block("<prompt>a<exit/></prompt><prompt>b</prompt>"), ["a"]),
+        (block('<v:note v:by="x"/>a<prompt v:b="c">b</prompt>'), ["a", "b"]),
+        (block('<var name="application.x" expr="1"/><clear namelist="y"/><value expr="x"/>'), ["1"]),
+        (block("<script>id = 5</script><value expr='id + session.id.length * 0'/>"), ["5"]),
+        (block("<value expr='({a: 1}).toSource()'/>"), ['({"a":1})']),
+        (
+            block('<prompt><foreach item="n" array="[2]"><exit/></foreach></prompt>never'),
+            [],
+        ),
+        (
+            '<form><block><prompt>a<catch event="e">b</catch></prompt><throw event="e"/></block></form>',
+            ["a", "b"],
+        ),
         (block('<value class="digits" expr="12"/>'), ["one two"]),
     ],
 )
@@ -150,11 +170,24 @@ async def test_what_the_author_plainly_meant(call, body, prompts):
         ),
         (block('<send body="a"/>'), ["error.unsupported.send"]),
         (block('<if cond="false"><v:route/></if><v:audit text="a"/><log>ran</log>'), ["ran"]),
+        (block("<v:description/><v:threshold/><log>ran</log>"), ["ran"]),
         (block(f'<v:foreach array="[7]" item="n">{show("n")}</v:foreach>'), ["7"]),
     ],
 )
 async def test_a_vendors_element_throws_when_reached_if_it_would_change_the_flow(call, markup, logs):
     assert (await call(vxml(CATCH_ALL + markup, 'xmlns:v="urn:vendor"'))).logs == logs
+
+
+async def test_the_grammar_and_filled_of_an_initial_are_its_forms(call):
+    initial = f"<initial><grammar>go {{a = 1; b = 2}}</grammar><filled>{show('a + b')}</filled></initial>"
+    assert (await call(lenient(f'<form>{initial}<field name="a"/><field name="b"/></form>'), "go")).logs == [
+        "3"
+    ]
+
+
+async def test_a_value_plays_a_recording(call):
+    result = await call(lenient('<form><record name="r"/><block><value expr="r"/></block></form>'), "hello")
+    assert [segment.url for segment in result.segments] == ["recording:0"]
 
 
 ATTRIBUTES = st.dictionaries(

@@ -91,6 +91,7 @@ async def test_a_transfers_attributes_reach_the_channel(call):
         ("tel://+1.800.555.0123;postd=pp12", "tel:+18005550123;postd=pp12"),
         ("phone://+18005550123", "tel:+18005550123"),
         ("204", "tel:204"),
+        ("tel:204pp12#", "tel:204;postd=pp12#"),
         ("SIP:desk@pbx.example.com;transport=tcp", "sip:desk@pbx.example.com;transport=tcp"),
     ],
 )

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.dialogs import block, dial, vxml
-from vxml_engine.interpreter.trace import Heard, Prompted, mask, outline_url
+from vxml_engine.interpreter.trace import Fetched, Heard, Prompted, mask, outline_url
 from vxml_engine.media.files import encode
 
 PIN = "8642"
@@ -33,7 +33,7 @@ ASK = '<form id="login"><field name="pin" type="digits?length=4"><filled>{}</fil
     ],
 )
 async def test_a_pin_is_in_the_clear_trace_and_nowhere_in_the_masked_one(site, use, entry):
-    generated = vxml(block(f"Your PIN is {PIN}<log>{PIN}</log><audio src='{PIN}.wav'/>"))
+    generated = vxml(block(f"Your PIN is {PIN}<log label='{PIN}'>{PIN}</log><audio src='{PIN}.wav'/>"))
     site.page("/echo", generated)
     site.page(f"/accounts/{PIN}", generated)
     site.page("/moved", "", 302, Location=f"/accounts/{PIN}")
@@ -45,6 +45,12 @@ async def test_a_pin_is_in_the_clear_trace_and_nowhere_in_the_masked_one(site, u
     assert PIN in repr(result.events)
     assert PIN not in masked
     assert "eight" not in masked
+
+
+async def test_a_pin_read_back_from_one_file_for_each_digit(site):
+    each = """<foreach item="digit" array="pin.split('')"><audio expr="'say/' + digit"/></foreach>"""
+    result = await dial(site.page("/", vxml(ASK.format(each))), "/dtmf 1270")
+    assert [mask(event).url for event in result.of(Fetched)[1:]] == [f"{site.url}/say/***"] * 4
 
 
 async def test_a_masked_prompt_keeps_its_fixed_words(call):

@@ -151,3 +151,9 @@ async def test_a_hangup_during_a_fetch_is_thrown_at_the_next_wait(site):
     )
     result = await dial(fetching(site, "60s"), channel=Leaving)
     assert (result.logs, result.ended.reason) == (["loaded", HANGUP], "hangup")
+
+
+async def test_a_page_submitted_to_itself_sends_only_its_new_values(site):
+    page = '<form><field name="a-b" type="digits"/><block><submit next="#"/></block></form>'
+    await dial(site.page("/", f"<vxml>{page}</vxml>") + "?app=x", "/dtmf 1", "/dtmf 2")
+    assert [each.query_string for each in site.requests] == ["app=x", "app=x&a-b=1", "app=x&a-b=2"]

@@ -180,3 +180,14 @@ def test_say_as(kind, form, text, english, spanish):
 def test_say_as_gives_words_or_leaves_the_text(text, kind, form, language):
     said = say_as(text, kind, form, language)
     assert said == text or not any(each.isdecimal() for each in said)
+
+
+async def test_a_word_never_spans_markup(call):
+    digits = '<say-as interpret-as="digits">{}</say-as>'
+    result = await call(block(f"<prompt>PIN{digits.format(12)}{digits.format(3)}.</prompt>"))
+    assert result.prompts == [segment.text for segment in result.segments] == ["PIN one two three."]
+
+
+async def test_speech_markup_in_a_language_that_does_not_exist(call):
+    result = await call(CATCH_ALL + block('<prompt><s xml:lang="zz">a</s></prompt>'))
+    assert result.logs == ["error.unsupported.language"]

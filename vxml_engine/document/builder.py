@@ -26,6 +26,7 @@ _DECLARATIONS = frozenset({"data", "script", "var"})
 _RUNNABLE = EXECUTABLE | {"unsupported"}
 _INHERITED = CATCHES | {"property"}
 _MENU_DECLARATIONS = _DECLARATIONS | {"block"}
+_NOT_IN = {"initial": ("filled", "grammar"), "object": ("grammar",), "subdialog": ("grammar",)}
 
 
 class Builder:
@@ -66,11 +67,11 @@ class Builder:
             elif child.tag in FORM_ITEMS:
                 if child.tag != "block":  # A variable declared in a field is meant for its <filled> too.
                     declarations += child.elements(*_DECLARATIONS)
-                declarations.append(self._item(child, len(declarations), index))
+                declarations.append(self._item(child, len(declarations), index, element))
             elif child.tag in _RUNNABLE:
                 self._note(child, f"<{child.tag}> in <form>", "run as a block")
                 block = Element("block", {}, (child,), child.where)
-                declarations.append(self._item(block, len(declarations), index))
+                declarations.append(self._item(block, len(declarations), index, element))
             elif child.tag not in _INHERITED | {"filled", "grammar", "link"}:
                 self._note(child, f"<{child.tag}> in <form>", "ignored")
         choices = self._choices(element) if is_menu else ()
@@ -83,11 +84,15 @@ class Builder:
         inherited = self._inherited(element)
         return Dialog(element, *inherited, grammars, element.get("id"), tuple(declarations), items, filled)
 
-    def _item(self, element: Element, position: int, dialog: int) -> Item:
+    def _item(self, element: Element, position: int, dialog: int, form: Element) -> Item:
         name = element.get("name") or None
         content = element.elements(*(_RUNNABLE if element.tag == "block" else _RUNNABLE - _DECLARATIONS))
         options = tuple(element.elements("option"))
-        grammars = self._grammars_of(element.elements("grammar", "link", "option"), dialog, element)
+        for stray in element.elements(*_NOT_IN[element.tag]) if element.tag in _NOT_IN else ():
+            treatment = "taken for the form's" if element.tag == "initial" else "ignored"
+            self._reader.refuse(stray.where, f"<{stray.tag}> in <{element.tag}>", treatment)
+        owner = form if element.tag == "initial" else element
+        grammars = self._grammars_of(element.elements("grammar", "link", "option"), dialog, owner)
         if element.tag == "field" and element.get("type"):
             grammars += (GrammarUse(element, element, dialog),)
         for stray in element.elements(*FORM_ITEMS, "choice", "form", "menu"):
@@ -112,14 +117,15 @@ class Builder:
         for item in items:
             if by_name.setdefault(item.variable, item) is not item:
                 refuse(item.element.where, f"two form items are named {item.name!r}", "they share a variable")
+        inputs = tuple(item.variable for item in items if item.is_input)
         for child in dialog.elements():
             if child.tag == "filled":
-                names = child.get("namelist", "").split() or [
-                    item.variable for item in items if item.is_input
-                ]
+                names = child.namelist or inputs
                 if any(name in by_name and not by_name[name].is_input for name in names):
                     refuse(child.where, "<filled> names a control item", "accepted")
                 yield Filled(child, tuple(names), child.get("mode") == "any", None)
+            elif child.tag == "initial":
+                yield from (Filled(filled, inputs, True, None) for filled in child.elements("filled"))
             elif holder := by_element.get(child):
                 for filled in child.elements("filled"):
                     if filled.attributes.keys() & {"mode", "namelist"}:

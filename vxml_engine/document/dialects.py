@@ -39,6 +39,7 @@ _OLD_VALUES = {
     "bargeintype": {"energy": "speech", "recognition": "hotword"},
     "fetchhint": {"stream": "safe"},
     "inputmodes": {"both": "dtmf voice", "speech": "voice"},
+    "mode": {"speech": "voice"},
 }
 _TRUTH = {"yes": "true", "on": "true", "1": "true", "no": "false", "off": "false", "0": "false"}
 
@@ -51,9 +52,9 @@ UNPREFIXED_EXTENSIONS = frozenset(
     | {"register", "release", "rethrow", "send", "unjoin", "verify", "while"}
 )
 _FLOW_WORDS = re.compile(
-    r"assign|bridge|conference|connect|createcall|dial(?!og)|enrol|exit|goto|hangup|hold|include|invoke|join"
-    r"|listen|queue|receive|redirect|register|release|return|route|script|send|subdialog|submit|throw|transfer"
-    r"|verify|while|^(?:call|collect|if|record|var)$"
+    r"assign|bridge|conference|connect|createcall|dial(?!og)|enrol|exit|goto|hangup|include|invoke|join"
+    r"|listen|queue|receive|redirect|register|release|return|route|send|subdialog|submit|throw|transfer"
+    r"|verify|while|(?<!thres)hold(?!er)|(?<!de)(?<!tran)script|^(?:call|collect|if|record|var)$"
 )
 _FLOW_ATTRIBUTES = frozenset({"dest", "destexpr", "event", "eventexpr", "next", "nextitem", "src", "target"})
 _LOOSE_TIME = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(ms|msecs?|s|secs?|seconds?|m|mins?)?", re.IGNORECASE)

@@ -17,6 +17,7 @@ _XML = "http://www.w3.org/XML/1998/namespace"
 _SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 _HOLDS_PROMPTS = FORM_ITEMS | CATCHES | {"filled", "foreach", "form", "if", "else", "elseif", "menu"}
 _HOLDS_SPEECH = frozenset({"choice", "log", "option", "prompt"}) | SPEECH_MARKUP
+_IN_SPEECH_OR_OUT = frozenset({"else", "elseif", "foreach", "if"})
 _IN_PROMPT = SPEECH_MARKUP | {"foreach", "if", "lexicon", "meta", "prompt"}
 _EXPRESSIONS = frozenset({"aaiexpr", "cond", "destexpr", "eventexpr", "expr", "messageexpr", "srcexpr"})
 
@@ -53,8 +54,11 @@ class Reader:
         if tag in ("grammar", "script"):
             children = self._source(node, tag, attributes, where)
         else:
-            in_speech = in_speech or tag in _HOLDS_SPEECH
+            in_speech = tag in _HOLDS_SPEECH or (in_speech and tag in _IN_SPEECH_OR_OUT)
             children = self._children(node, depth, in_speech)
+            if tag == "foreach" and in_speech:
+                for stray in _strays(children):
+                    self.refuse(stray.where, f"<{stray.tag}> in a prompt's <foreach>", "run")
             if tag in _HOLDS_PROMPTS and not in_speech:
                 children = _wrap_prompts(children, where)
             if tag == "if":
@@ -67,7 +71,7 @@ class Reader:
         self, attributes: dict[str, str], children: list[Element | str], where: Location
     ) -> list[Element | str]:
         """The prompt, then what it holds that is not speech: a `<goto>` or `<grammar>` closed too late."""
-        strays = [child for child in children if isinstance(child, Element) and child.tag not in _IN_PROMPT]
+        strays = _strays(children)
         self.notes += [Note(each.where, f"<{each.tag}> in <prompt>", "moved after it") for each in strays]
         content = tuple(child for child in children if child not in strays)
         return [Element("prompt", attributes, content, where), *strays]
@@ -158,6 +162,10 @@ _ACTIVE = schema.EXECUTABLE | FORM_ITEMS | CATCHES | {"audio", "filled", "form",
 def split_name(node: etree._Element) -> tuple[str, str]:
     namespace, _, name = str(node.tag).rpartition("}")
     return namespace[1:], name.lower()
+
+
+def _strays(children: Iterable[Element | str]) -> list[Element]:
+    return [child for child in children if isinstance(child, Element) and child.tag not in _IN_PROMPT]
 
 
 def _is_speech(child: Element | str) -> bool:

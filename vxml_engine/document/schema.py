@@ -65,6 +65,7 @@ WORDS: Mapping[str | tuple[str, str], tuple[str, ...]] = {
 _COUNT = re.compile(r"0*[1-9]\d{0,8}")
 _SECONDS = re.compile(r"\d{1,12}")
 _PATTERNS = {"count": _COUNT, "maxage": _SECONDS, "maxstale": _SECONDS} | dict.fromkeys(TIMES, TIME)
+_VERSION = re.compile(r"\s*[12](\.\d+)?\s*")
 
 _MESSAGE = ("message", "messageexpr")
 _SOURCE = ("src", "srcexpr")
@@ -115,7 +116,7 @@ def words_for(tag: str, name: str) -> tuple[str, ...] | None:
 
 
 def is_valid(tag: str, name: str, value: str) -> bool:
-    if pattern := _PATTERNS.get(name):
+    if pattern := _VERSION if (tag, name) == ("vxml", "version") else _PATTERNS.get(name):
         return pattern.fullmatch(value) is not None
     words = words_for(tag, name)
     return words is None or value in words

@@ -42,6 +42,10 @@ class Element:
     def flag(self, name: str, default: bool = False) -> bool:
         return self.attributes[name] == "true" if name in self.attributes else default
 
+    @property
+    def namelist(self) -> list[str]:
+        return self.get("namelist", "").replace(",", " ").split()
+
     def elements(self, *tags: str) -> list[Element]:
         """The child elements with these tags, or all of them."""
         return [c for c in self.children if not isinstance(c, str) and (not tags or c.tag in tags)]

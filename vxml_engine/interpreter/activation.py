@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -47,7 +50,10 @@ async def activate(frame: Frame, item: Item, modal: bool) -> list[Active]:
             active.append(Active(grammar, use, home))
         else:
             try:
-                active += [Active(grammar, use, home) for grammar in await _load(frame, use.element, home)]
+                for grammar in await _load(frame, use.element, home):
+                    if home.document.strict and "voice" in grammar.modes:
+                        check_language(grammar.language)
+                    active.append(Active(grammar, use, home))
             except Event as event:
                 raise located(event, use.element.where) from None
     return active
@@ -70,10 +76,8 @@ def listening_for(frame: Frame, active: list[Active]) -> Listening:
 async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ...]:
     get = element.get
     language = get("xml:lang") or page.language
-    if page.document.strict and get("mode") != "dtmf":
-        check_language(language)
     if element.tag == "field":
-        return loader.builtin_for_type(element.attributes["type"], language)
+        return _builtin(element.attributes["type"], language)
 
     async def fetch_grammar(url: str) -> Resource:
         return await fetch(frame, request_for(frame, element, url, "grammar"), element)
@@ -87,9 +91,35 @@ async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ..
         )
     if reference.startswith("#"):
         raise Event("error.semantic", "a grammar's src cannot be only a fragment")
-    url = reference if reference.startswith("builtin:") else resolve(page.base, reference)
     mode: Any = get("mode")
-    return (await loader.load(url, fetch_grammar, media_type=get("type"), mode=mode, language=language),)
+    if reference.startswith("builtin:"):
+        return _builtin(_keyed(reference) if mode == "dtmf" else reference, language)
+    url = resolve(page.base, reference)
+    rooted = page.document.strict
+    return (
+        await loader.load(
+            url, fetch_grammar, media_type=get("type"), mode=mode, language=language, rooted=rooted
+        ),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _builtin(name: str, language: str) -> tuple[Grammar, ...]:
+    """In a language that has no spoken builtins, their keys still work."""
+    try:
+        return loader.builtin_for_type(name, language)
+    except Event as event:
+        if event.name == "error.unsupported.language":
+            check_language(language)
+            with suppress(Event):
+                keyed = loader.builtin_for_type(_keyed(name), language)
+                logging.getLogger(__name__).warning("%s; callers must use keys", event.cause)
+                return keyed
+        raise
+
+
+def _keyed(builtin: str) -> str:
+    return re.sub(r"^(builtin:/*)?(\w+/)?", "dtmf/", builtin.strip(), count=1)
 
 
 def _weight(use: GrammarUse | Phrases) -> float:

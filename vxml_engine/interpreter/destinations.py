@@ -12,6 +12,8 @@ _SEPARATORS = str.maketrans("", "", "-.() ")
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):(?://)?")
 _PARAMETERS = r"((?:;[\w.!~*'()%&+$#:/\[\],=-]+)*)"
 _TEL = re.compile(rf"(\+?[0-9*#]+){_PARAMETERS}", re.ASCII)
+_PAUSE = re.compile(r"^([^;pw,]+)(?=[pw,][\dpw,*#]*(;|$))")
+"""RFC 2806 lets a number go on after a pause, with keys for whoever answers."""
 _SIP = re.compile(
     rf"((?:[\w.!~*'()%&=+$,#;-]+@)?(?:[a-zA-Z0-9.-]+|\[[0-9a-fA-F:.]+\])(?::\d{{1,5}})?){_PARAMETERS}",
     re.ASCII,
@@ -26,7 +28,7 @@ def permitted(dest: str, patterns: Iterable[str]) -> str:
     scheme, rest = _plain(dest)
     if scheme not in ("tel", "sip", "sips"):
         raise Event("error.unsupported.uri", f"The URI {dest} is not a supported URI format")
-    parts = (_TEL if scheme == "tel" else _SIP).fullmatch(rest)
+    parts = _TEL.fullmatch(_PAUSE.sub(r"\1;postd=", rest)) if scheme == "tel" else _SIP.fullmatch(rest)
     # URI headers, like `maddr`, could send the call somewhere else than the address that was matched.
     if not parts or ";maddr=" in parts[2].lower():
         raise Event("error.connection.baddestination", "the destination is malformed")

@@ -16,7 +16,7 @@ from vxml_engine.interpreter.frame import AppEvent, Exit, Frame, NextItem, Retur
 from vxml_engine.interpreter.limits import FETCH
 from vxml_engine.interpreter.rendering import chosen_branch, iterations, queue_prompt
 from vxml_engine.interpreter.resources import fetch, fetchaudio, request_for, resolve, submitted
-from vxml_engine.interpreter.trace import MASK, Logged
+from vxml_engine.interpreter.trace import MASK, Logged, outline_event
 from vxml_engine.script.scope import Value, check_name
 
 
@@ -55,14 +55,13 @@ def _event_of(element: Element, frame: Frame) -> AppEvent | None:
     return event
 
 
-def _namelist(element: Element) -> list[str]:
-    return element.get("namelist", "").replace(",", " ").split()
-
-
 def _var(element: Element, frame: Frame) -> None:
-    source = element.get("expr")
-    name = check_name(frame.need(element, "name"))
-    frame.scope.declare(name, None if source is None else frame.scope.evaluate(source))
+    source, name = element.get("expr"), frame.need(element, "name")
+    value = None if source is None else frame.scope.evaluate(source)
+    if "." in name and not frame.page.document.strict:
+        frame.scope.assign(name, value, must_be_declared=False)
+    else:
+        frame.scope.declare(check_name(name), value)
 
 
 def _assign(element: Element, frame: Frame) -> None:
@@ -71,9 +70,9 @@ def _assign(element: Element, frame: Frame) -> None:
 
 
 def _clear(element: Element, frame: Frame) -> None:
-    if names := _namelist(element):
+    if names := element.namelist:
         for name in names:
-            frame.scope.assign(name, None)
+            frame.scope.assign(name, None, must_be_declared=frame.page.document.strict)
             if frame.form:
                 frame.form.forget(name, frame.scope)
     elif frame.form:
@@ -107,7 +106,7 @@ async def _goto(element: Element, frame: Frame) -> None:
 
 
 async def _submit(element: Element, frame: Frame) -> None:
-    names = _namelist(element)
+    names = element.namelist
     if "namelist" not in element.attributes and frame.form:
         names = [item.name for item in frame.form.dialog.items if item.name and item.is_input]
     reference = frame.need(element, "next", "expr")
@@ -123,7 +122,7 @@ def _values(element: Element, frame: Frame) -> dict[str, Any]:
     if source := element.get("expr"):
         values = {"__exit": frame.scope.plain(source)}
     else:
-        values = frame.session.realm.plain(frame.scope.namelist(_namelist(element)))
+        values = frame.session.realm.plain(frame.scope.namelist(element.namelist))
     return {**values, "__reason": element.tag}
 
 
@@ -134,7 +133,7 @@ def _exit(element: Element, frame: Frame) -> None:
 def _return(element: Element, frame: Frame) -> None:
     if not frame.context.depth:
         raise Event("error.semantic", "<return> outside a subdialog")
-    raise Return(_event_of(element, frame) or frame.scope.namelist(_namelist(element)))
+    raise Return(_event_of(element, frame) or frame.scope.namelist(element.namelist))
 
 
 async def _disconnect(element: Element, frame: Frame) -> None:
@@ -157,7 +156,7 @@ async def _script(element: Element, frame: Frame) -> None:
 async def _data(element: Element, frame: Frame) -> None:
     name = element.get("name")
     url = resolve(frame.page.base, frame.need(element, "src", "srcexpr"))
-    request = request_for(frame, element, url, "data", submitted(frame, _namelist(element)))
+    request = request_for(frame, element, url, "data", submitted(frame, element.namelist))
     await frame.session.budget.spend(FETCH, element.where)
     async with fetchaudio(frame, element):
         resource = await fetch(frame, request, element)
@@ -170,7 +169,7 @@ def _parse_data(resource: Resource, frame: Frame) -> Value:
     declared = resource.media_type or resource.url.partition("?")[0]
     # Server pages send either format as text/html.
     if declared.endswith("json") or (
-        not declared.endswith("xml") and resource.body.lstrip()[:1] in (b"{", b"[")
+        not declared.endswith("xml") and resource.body.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
     ):
         text = resource.text()
         try:
@@ -190,7 +189,10 @@ def _log(element: Element, frame: Frame) -> None:
             parts.append((frame.scope.text(frame.need(child, "expr")), MASK))
     text, outline = (" ".join("".join(part[side] for part in parts).split()) for side in (0, 1))
     safe = not frame.properties["vxml.sensitive"]
-    frame.session.trace(Logged(text, MASK if frame.page.private else outline, element.get("label", ""), safe))
+    label = element.get("label", "")
+    if frame.page.private:
+        outline, label = MASK, outline_event(label)
+    frame.session.trace(Logged(text, outline, label, safe))
 
 
 def _unsupported(element: Element, frame: Frame) -> None:

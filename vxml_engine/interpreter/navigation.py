@@ -6,7 +6,7 @@ All of this happens before control moves, so that a failure is thrown in the doc
 from __future__ import annotations
 
 from dataclasses import replace
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 from vxml_engine.document.parser import parse_document
 from vxml_engine.document.tree import Dialog, Element
@@ -39,6 +39,8 @@ async def destination(
             return Destination(context.root, context.root, _dialog(context.root, fragment), keeps_root=True)
         return Destination(frame.page, context.root, _dialog(frame.page, fragment), True, True)
     url = resolve(frame.page.base, path)
+    if fields and not path:
+        url = _without(url, fields)
     from_leaf = frame.page is not context.root and element.tag != "subdialog"
     if from_leaf and fields is None and _names(context.root, url):
         return Destination(context.root, context.root, _dialog(context.root, fragment), keeps_root=True)
@@ -48,6 +50,14 @@ async def destination(
         stays = element.tag != "subdialog" and _names(context.root, _application(page))
         root = context.root if stays else await _root_of(frame, page)
     return Destination(page, root, _dialog(page, fragment), keeps_root=stays)
+
+
+def _without(url: str, fields: Fields) -> str:
+    """A page that is submitted to itself must not send its last values ahead of the new ones."""
+    address, _, query = url.partition("?")
+    names = {name for name, _ in fields}
+    kept = [pair for pair in query.split("&") if pair and unquote_plus(pair.partition("=")[0]) not in names]
+    return f"{address}?{'&'.join(kept)}" if kept else address
 
 
 async def _load(frame: Frame, request: Request, element: Element | None = None) -> Page:

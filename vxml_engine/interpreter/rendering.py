@@ -22,6 +22,9 @@ from vxml_engine.script.scope import check_name
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z0-9\0])")
 _PRIVATE = "\0"
 """Marks text from a `<value>` until it becomes a segment. XML cannot hold this character."""
+_EDGE = "\1"
+"""Marks where markup starts or ends. A word never spans it (SSML section 1.2)."""
+_EDGE_IN_WORD = re.compile(r"(?<=[\w*])\x01+(?=[\w*\0])")
 
 
 async def queue_prompt(element: Element, frame: Frame) -> None:
@@ -106,11 +109,15 @@ class _Rendering:
 
     async def _add_element(self, element: Element, voice: Voice) -> None:
         frame = self._frame
+        if (language := element.get("xml:lang")) and frame.page.document.strict:
+            check_language(language)
         match element.tag:
-            case "value" if self._choice and element.get("expr", "").strip() == "_prompt":
-                await self._add_choice(self._choice, voice)
-            case "value" | "say-as" | "sub":
-                self._speak_words(element, voice)
+            case "value":
+                await self._add_value(element, voice)
+            case "say-as" | "sub":
+                self._mark_edge()
+                self._speak_words(element, element.get("alias") or self._plain_text(element), voice)
+                self._mark_edge()
             case "audio":
                 await self._add_audio(element, voice)
             case "enumerate":
@@ -131,7 +138,28 @@ class _Rendering:
                 await self.add(element.children, prosody.adjusted(voice, element))
                 self.end_speech()
             case "emphasis" | "prosody" | "speak" | "voice" | "prompt":
+                self._mark_edge()
                 await self.add(element.children, prosody.adjusted(voice, element))
+                self._mark_edge()
+            case _:
+                from vxml_engine.interpreter.executable import execute
+
+                await execute((element,), frame)
+
+    async def _add_value(self, element: Element, voice: Voice) -> None:
+        source = self._frame.need(element, "expr")
+        if self._choice and source.strip() == "_prompt":
+            await self._add_choice(self._choice, voice)
+        elif (text := self._plain_text(element)) == "[object Object]" and self._frame.scope.is_recording(
+            source
+        ):
+            await self._add_audio(element, voice)  # As VoiceXML 1.0 plays one.
+        else:
+            self._speak_words(element, text, voice)
+
+    def _mark_edge(self) -> None:
+        for pieces in (self._pending, self._text, self._fallback, self._outline):
+            pieces.append(_EDGE)
 
     def _speak(self, text: str, voice: Voice, private: bool = False) -> None:
         if voice is not self._voice and text.strip():
@@ -145,9 +173,8 @@ class _Rendering:
             text = _PRIVATE + text.replace(" ", " " + _PRIVATE)
         self._pending.append(text)
 
-    def _speak_words(self, element: Element, voice: Voice) -> None:
+    def _speak_words(self, element: Element, text: str, voice: Voice) -> None:
         values = [each.get("expr", "").strip() for each in element.walk() if each.tag == "value"]
-        text = element.get("alias") or self._plain_text(element)
         if kind := element.get("interpret-as"):
             from vxml_engine.interpreter.say_as import say_as
 
@@ -164,7 +191,7 @@ class _Rendering:
     def _pronounce(self, element: Element, voice: Voice) -> None:
         self._flush()
         start = len(self.segments)
-        self._speak_words(element, voice)
+        self._speak_words(element, self._plain_text(element), voice)
         self._flush()
         if element.get("alphabet", "ipa") == "ipa" and len(self.segments) == start + 1:
             speech = self.segments[start]
@@ -239,4 +266,6 @@ class _Rendering:
 
 
 def _collapse(pieces: list[str]) -> str:
-    return " ".join("".join(pieces).split())
+    if _EDGE in (text := "".join(pieces)):
+        text = _EDGE_IN_WORD.sub(" ", text).replace(_EDGE, "")
+    return " ".join(text.split())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -63,7 +64,9 @@ async def fetch(frame: Frame, request: Request, element: Element | None = None) 
     """An error names the element that asked, and the URL less anything that may be the caller's."""
     computed = element and element.tag != "subdialog" and element.get("expr")
     computed = (element and element.get("srcexpr")) or computed
-    outline = outline_url(request.url, f"{computed} {frame.page.base}" if computed else None)
+    outline = outline_url(request.url)
+    if computed:
+        outline = _spelt_out(outline, f"{computed}/{frame.page.base}")
     shown = {name: v if isinstance(v, str) else f"{len(v.data)} bytes of audio" for name, v in request.fields}
     told = Fetched(request.method, request.url, outline, shown)
     start = perf_counter()
@@ -85,6 +88,14 @@ async def fetch(frame: Frame, request: Request, element: Element | None = None) 
     finally:
         told.seconds = perf_counter() - start
         frame.session.trace(told)
+
+
+@lru_cache(maxsize=1024)
+def _spelt_out(url: str, source: str) -> str:
+    """Only the path segments that stand whole in `source`: the 7 of `digits/7` may be part of a PIN."""
+    written = {"", *re.split(r"""[/'"?#;]""", source)}
+    parts, origin = url.split("/"), 3 if re.match(r"\w+://", url) else 0
+    return "/".join(parts[:origin] + [each if each in written else MASK for each in parts[origin:]])
 
 
 async def fetch_audio(frame: Frame, element: Element, reference: str, base: str) -> Audio | None:

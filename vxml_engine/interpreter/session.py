@@ -45,10 +45,14 @@ class Session:
         """`now` is the date that scripts and grammars see, where it is not to be today's."""
         self.app = app
         self.trace = trace
-        self.connection = connection or Connection()
+        self.connection = connection = connection or Connection()
         self.fetcher = fetcher or fetcher_for(app)
         self.now = now
-        self.realm = Realm(_session_variables(self.connection) | dict(app.session), now)
+        old = old_session_variables(
+            connection.remote_uri, connection.local_uri, connection.id, connection.aai
+        )
+        # An app from another platform may well have an `id` of its own.
+        self.realm = Realm({**old, "connection": _connection(connection), **app.session}, now, qualified=old)
         self.budget = Budget(self.realm)
         self.caller = Caller(channel, trace, self.budget)
         self.recordings: list[Recording] = []
@@ -100,21 +104,19 @@ class Session:
         return self.recordings[number]
 
 
-def _session_variables(connection: Connection) -> dict[str, Any]:
+def _connection(connection: Connection) -> dict[str, Any]:
     protocol = {
         "name": connection.protocol,
         "version": connection.version,
         connection.protocol: connection.details,
     }
-    standard = {
+    return {
         "local": {"uri": connection.local_uri},
         "remote": {"uri": connection.remote_uri},
         "protocol": protocol,
         "redirect": connection.redirect,
         "originator": connection.originator,
     } | ({} if connection.aai is None else {"aai": connection.aai})
-    old = old_session_variables(connection.remote_uri, connection.local_uri, connection.id, connection.aai)
-    return {**old, "connection": standard}
 
 
 def _ended(reason: Reason, ending: Exit) -> Ended:

@@ -23,7 +23,7 @@
   }
 
   class Node {
-    // `raw` is [type, content, name, namespace, attributes].
+    // `raw` is [type, content, name, namespace, ...attributes].
     #raw; #parent; #index; #children;
     constructor(raw, parent, index) { this.#raw = raw; this.#parent = parent; this.#index = index; }
     static raw(node) { return node.#raw; }
@@ -107,7 +107,7 @@
     #attributes;
     get tagName() { return this.nodeName; }
     get attributes() {
-      return (this.#attributes ??= NamedNodeMap.from(Node.raw(this)[4], ([name, uri, value]) =>
+      return (this.#attributes ??= NamedNodeMap.from(Node.raw(this).slice(4), ([name, uri, value]) =>
         new Attr([2, value, name, uri], this)));
     }
     getAttributeNode(name) { return this.attributes.getNamedItem(name); }
@@ -123,7 +123,8 @@
     get doctype() { return null; }
     get implementation() { return { hasFeature: this.isSupported }; }
     getElementById(id) {
-      return search(this, (raw) => raw[4].some(([name, , value]) => localPart(name) === "id" && value === id)).item(0);
+      return search(this, (raw) =>
+        raw.slice(4).some(([name, , value]) => localPart(name) === "id" && value === id)).item(0);
     }
   }
 

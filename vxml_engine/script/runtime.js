@@ -27,6 +27,18 @@
   const named = (scope, name) =>
     Object.defineProperty(scope, name, { value: scope, writable: true, configurable: true });
 
+  // A form item's name need not be an identifier.
+  const read = (chain, name) => {
+    const scope = chain.findLast((each, depth) => depth && name in each);
+    return scope ? scope[name] : run(chain, name);
+  };
+
+  // SpiderMonkey's, which most platforms ran.
+  globalThis.uneval = (value) => `(${stringify(value)})`;
+  Object.defineProperty(Object.prototype, "toSource", {
+    value() { return `(${stringify(this)})`; }, writable: true, configurable: true,
+  });
+
   // What is submitted for a value: a string, a recording, or for a plain object each of its properties.
   const fields = (name, value, depth) =>
     value?.$recording$ !== undefined ? [[name, value.$recording$]]
@@ -35,8 +47,9 @@
         : [[name, text(value)]];
 
   const operations = {
-    session(json) {
+    session(json, qualified) {
       const session = named(Object.assign(Object.create(null), parse(json)), "session");
+      session[Symbol.unscopables] = Object.assign(Object.create(null), parse(qualified));
       const { connection } = session, { requesturi, uri } = connection.protocol.sip ?? {};
       connection.originator = connection[connection.originator];
       if (requesturi) { // RFC 5552 section 2.4
@@ -83,8 +96,8 @@
       const results = json ? parse(json) : undefined;
       top(chain).lastresult$ = results && Object.assign(results, results[0]);
     },
-    namelist: (chain, json) => [Object.fromEntries(parse(json).map((name) => [name, run(chain, name)]))],
-    fields: (chain, json) => stringify(parse(json).flatMap((name) => fields(name, run(chain, name), 0))),
+    namelist: (chain, json) => [Object.fromEntries(parse(json).map((name) => [name, read(chain, name)]))],
+    fields: (chain, json) => stringify(parse(json).flatMap((name) => fields(name, read(chain, name), 0))),
     array(chain, source) {
       const array = run(chain, source);
       if (!Array.isArray(array)) throw new TypeError("<foreach> needs an array");

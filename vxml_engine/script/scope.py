@@ -35,8 +35,10 @@ def _source(name: str) -> str:
 class Realm:
     """One call's ECMAScript engine."""
 
-    def __init__(self, session: Mapping[str, Any], now: datetime | None = None) -> None:
-        """`now` sets the date at which scripts' clock starts."""
+    def __init__(
+        self, session: Mapping[str, Any], now: datetime | None = None, qualified: Iterable[str] = ()
+    ) -> None:
+        """`now` starts the scripts' clock. The session variables in `qualified` always need their prefix."""
         self._engine = Engine()
         self._operate = self._engine.function(_source("runtime.js"))
         self._libraries: dict[str, Function] = {}
@@ -44,7 +46,7 @@ class Realm:
         """The CPU time spent in scripts so far."""
         if now:
             self.library("date.js")(now.timestamp() * 1000)
-        self._session = self.operate("session", json.dumps(session))
+        self._session = self.operate("session", json.dumps(session), json.dumps(dict.fromkeys(qualified, 1)))
 
     @property
     def session(self) -> Scope:
@@ -69,8 +71,8 @@ class Realm:
     def parse_json(self, text: str) -> Value:
         return Value(self.operate("parse", None, text))
 
-    def dom(self, tree: list[Any]) -> Value:
-        return Value(self.library("dom.js")(json.dumps(tree)))
+    def dom(self, tree: str) -> Value:
+        return Value(self.library("dom.js")(tree))
 
     def describe(self, value: Value) -> str:
         return str(json.loads(self.operate("describe", None, value)))
@@ -155,6 +157,9 @@ class Scope:
             (name, value)
             for name, value in json.loads(self._operate("fields", self._chain, json.dumps([*names])))
         ]
+
+    def is_recording(self, expr: str) -> bool:
+        return isinstance(dict(self.fields([expr])).get(expr), int)
 
     def each(self, expr: str) -> Iterable[Value]:
         """The elements of a shallow copy of an array."""

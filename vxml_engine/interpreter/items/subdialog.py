@@ -23,7 +23,7 @@ def params(item: Item, frame: Frame) -> dict[str, Value]:
 async def visit(item: Item, frame: Frame) -> bool:
     element = item.element
     values = params(item, frame)
-    names = element.get("namelist", "").split()
+    names = element.namelist
     reference = frame.need(element, "src", "srcexpr")
     destination = await navigation.destination(
         frame, element, reference, submitted(frame, names) if names else None
