@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -72,7 +72,8 @@ class SavedPages:
             raise Event(
                 NOT_SAVED, f"this request is not among those saved in {self.folder}", Location(request.url)
             )
-        return self.read(row[min(repeats, len(row) - 1)])
+        resource = self.read(reply := row[min(repeats, len(row) - 1)])
+        return replace(resource, url=request.url.partition("#")[0]) if reply.url == reply.asked else resource
 
     def replies(self) -> list[Reply]:
         return list(dict.fromkeys(reply for row in self._replies.values() for reply in row))

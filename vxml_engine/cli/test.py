@@ -74,7 +74,8 @@ async def run(args: argparse.Namespace) -> int:
     results = []
     async with connections():
         with targets(args) as apps:
-            suite = Suite(apps, args.app and must_exist(args.app), _phone(args))
+            dialled = args.sip if "@" in (args.sip or "") else None  # Then the server knows the app.
+            suite = Suite(apps, must_exist(args.app) if args.app else dialled, _phone(args))
             for script in scripts:
                 results.append(result := await suite.run(script))
                 if args.verbose or result.status != "passed":
@@ -92,6 +93,8 @@ async def run(args: argparse.Namespace) -> int:
         args.junit.parent.mkdir(parents=True, exist_ok=True)
         args.junit.write_bytes(reports.junit(results))
     print(reports.summary(results, perf_counter() - start))
+    if (args.audio or args.sip) and any(each.failure for each in results):
+        _advise_on_voice(args)
     checked_something = any(each.checked or each.status == "passed" for each in results)
     return 0 if covered and checked_something and not any(each.failure for each in results) else 1
 
@@ -118,6 +121,18 @@ def _phone(args: argparse.Namespace) -> PhoneMaker:
     from vxml_engine.authoring.scripts.text_phone import TextPhone
 
     return TextPhone
+
+
+def _advise_on_voice(args: argparse.Namespace) -> None:
+    from vxml_engine.speech.engines import choose_synthesizer
+    from vxml_engine.speech.settings import SpeechSettings
+
+    if choose_synthesizer(speech_settings(args) or SpeechSettings(), "en-US").engine == "pyttsx3":
+        advice = "install the extra `piper`, and run `vxml models pull en_US-ljspeech-medium`"
+        print(
+            f"vxml test: recognisers find the embedded voice hard; for a natural caller, {advice}",
+            file=sys.stderr,
+        )
 
 
 async def _report_coverage(suite: Suite, least: float) -> bool:

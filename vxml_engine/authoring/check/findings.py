@@ -72,6 +72,11 @@ class Report:
             or (each.file, each.line, each.message.rpartition(" (")[0]) not in errors
         )
 
+    @property
+    def is_long(self) -> bool:
+        """Past this, suggestions cost more time than they save."""
+        return len(self._findings) > 200
+
     def add(self, where: Location, severity: Severity, message: str, sheet: Sheet | None = None) -> None:
         saved = sheet and sheet.url == where.url and sheet.saved_as
         self._findings.add(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from vxml_engine.events import Event
 from vxml_engine.grammar import loader
 from vxml_engine.grammar.base import Grammar, Mode, Progress, WordNetwork
 from vxml_engine.grammar.compiled import RuleGrammar
+from vxml_engine.grammar.words import readings, spoken
 
 if TYPE_CHECKING:
     from vxml_engine.speech.offline import OfflineSpeech
@@ -78,7 +79,8 @@ class Grammars:
                 self._report.fault(place, fault)
             if not _live_modes(grammar):
                 self._report.warn(place, "this grammar matches nothing")
-            self._check_words(place, grammar)
+            if "voice" in grammar.modes:
+                self._check_words(place, grammar.vocabulary, grammar)
 
     def _check_phrases(self, place: Place) -> None:
         element = place.element
@@ -89,21 +91,20 @@ class Grammars:
             and not element.elements("grammar")
             and (text := " ".join(element.text.split()))
         ):
-            self._check_words(place, loader.from_phrases((text,), "voice", language=place.sheet.language))
+            ways = (way for token in text.split() for way in spoken(token, place.sheet.language))
+            self._check_words(place, {word for way in ways for word in way})
 
-    def _check_words(self, place: Place, grammar: Grammar) -> None:
-        if not isinstance(grammar, RuleGrammar) or "voice" not in grammar.modes:
-            return
-        language = grammar.language or place.sheet.language
-        unheard = self._speech.unheard(sorted(grammar.vocabulary), language)
-        if unheard and isinstance(network := grammar.for_recognizer(), WordNetwork):
+    def _check_words(self, place: Place, words: Iterable[str], grammar: Grammar | None = None) -> None:
+        language = (grammar and grammar.language) or place.sheet.language
+        unheard = self._speech.unheard(sorted(words), language)
+        if unheard and grammar and isinstance(network := grammar.for_recognizer(), WordNetwork):
             unheard = self._speech.unheard(unheard, language, network.lexicons)
         if unheard is None:
             treatment = f"only keys work until `vxml models pull {language}`"
             self._report.migration.note(f"speech in {language}", treatment, place.element.where)
         elif unheard:
-            words = ", ".join(unheard[:10]) + (f" and {len(unheard) - 10} more" if len(unheard) > 10 else "")
-            self._report.warn(place, f"the recogniser does not know {words}; respell, or add a <lexicon>")
+            some = ", ".join(unheard[:10]) + (f" and {len(unheard) - 10} more" if len(unheard) > 10 else "")
+            self._report.warn(place, f"the recogniser does not know {some}; respell, or add a <lexicon>")
 
     @cached_property
     def _speech(self) -> OfflineSpeech:
@@ -129,11 +130,11 @@ class Grammars:
         if keys := "".join(choice.get("dtmf", "").split()):
             yield "dtmf", keys
         if not any("voice" in each.modes for each in own) and (text := " ".join(choice.text.split())):
-            own.append(loader.from_phrases((text,), "voice", language=language))
+            yield from (("voice", " ".join(words)) for words in readings(text, language) if words)
         for grammar in own:
             for mode in grammar.modes:
                 samples = grammar.generate(_SAMPLES, mode) if isinstance(grammar, RuleGrammar) else ()
-                yield from ((mode, sample.casefold().strip(".,!?")) for sample in samples)
+                yield from ((mode, sample.casefold()) for sample in samples)
 
     def _check_way_out(self, place: Place, item: Item) -> None:
         element, levels = item.element, place.levels
@@ -214,4 +215,4 @@ def _always_cleared(place: Place, item: Item) -> bool:
     if item.element.get("cond") or any(each.tag in LEAVES for filled in actions for each in filled.walk()):
         return False
     clears = [each for filled in item.element.elements("filled") for each in filled.elements("clear")]
-    return any(item.variable in each.get("namelist", item.variable).split() for each in clears)
+    return any(not (names := each.get("namelist", "").split()) or item.name in names for each in clears)

@@ -40,7 +40,7 @@ def _check_target(transitions: list[Transition], report: Report) -> None:
         if each.place.element.get("expr") or each.place.element.get("srcexpr"):
             doubt = doubt or ("if it has that value then" if len(transitions) > 1 else "")
         wanted = (each.reference or "").partition("#")[2]
-        hint = did_you_mean(wanted, each.sheet.document.ids) if each.sheet else ""
+        hint = did_you_mean(wanted, each.sheet.document.ids) if each.sheet and not report.is_long else ""
         report.fault(each.place, each.fault, hint, doubt)
 
 

@@ -21,8 +21,10 @@ from vxml_engine.script.scope import check_name
 _SCOPES = {"application", "dialog", "document", "session"}
 _PLATFORM = _SCOPES | {"_dtmf", "_event", "_message", "_prompt", "connection", "lastresult$"}
 _SENT_BY = {"clear", "data", "disconnect", "exit", "return", "subdialog", "submit"}
+_SCOPE = r"\b(?:application|dialog|document|globalThis)\s*"
+_COMPUTED_NAME = re.compile(rf"{_SCOPE}\[[^]]*\]\s*=(?!=)|assign\(\s*{_SCOPE},")
 _ANY = "*"
-"""Stands among the declared names for those of a script that could not be read."""
+"""Stands among the declared names for those of a script that is unread, or that computes them."""
 
 
 @cache
@@ -90,6 +92,7 @@ class Variables:
                 )
                 source, start = resource.text(element.get("charset")), Location(resource.url, 1)
             self._anywhere |= assigned(source) - set((found := declarations(source)).variables)
+            self._anywhere.update(_ANY for _ in _COMPUTED_NAME.findall(source))
             return (*found.variables, *found.lexical)
         except Event as event:
             if line := re.search(r" \(line (\d+) of the script\)", event.cause):
@@ -112,7 +115,7 @@ class Variables:
         visible = self._visible(place.sheet, place.dialog, place.is_inherited)
         fails = fails and not (place.element.tag == "var" and place.element.get("name") in self._params)
         for name, always in variables_read(source):
-            if name not in visible and name not in self._anywhere and _ANY not in visible:
+            if not self._is_declared(name, visible):
                 doubt = "" if always and fails else "if this part is evaluated"
                 self._undeclared(place, name, visible, doubt)
 
@@ -120,8 +123,11 @@ class Variables:
         self._check_reads(place, name)
         scope, _, member = name.partition(".")
         visible = self._visible(place.sheet, place.dialog, place.is_inherited)
-        if scope in _SCOPES and member.isidentifier() and not {member, _ANY} & (visible | self._anywhere):
+        if scope in _SCOPES and member.isidentifier() and not self._is_declared(member, visible):
             self._undeclared(place, member, visible, "")
+
+    def _is_declared(self, name: str, visible: set[str]) -> bool:
+        return any(name in names or _ANY in names for names in (visible, self._anywhere))
 
     def _undeclared(self, place: Place, name: str, visible: set[str], doubt: str) -> None:
         hint = did_you_mean(name, visible) or f'; declare it with <var name="{name}"/>'

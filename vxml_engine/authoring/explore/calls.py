@@ -98,9 +98,11 @@ class ExploringPhone(TextPhone):
         answers = tuple(variables.pop(f"dialog.{item.name}", "undefined") for item in dialog.items)
         filled = tuple(each != "undefined" for each in answers)
         caller = frame.context.depth and self._called_from
-        way = tuple(each.where for each in turn.of(Entered))
+        way = tuple((each.where, each.name) for each in turn.of(Entered))
         return State(
-            (where, frame.item.variable, caller, way, repeats, filled), tuple(variables.items()), answers
+            (where, dialog.id, frame.item.variable, caller, way, repeats, filled),
+            tuple(variables.items()),
+            answers,
         )
 
     def _trace(self, event: TraceEvent) -> None:

@@ -20,8 +20,9 @@ from vxml_engine.interpreter.trace import Entered, Thrown
 from vxml_engine.simulator.actions import Action, HangUp, Silence
 
 Path = tuple[Action, ...]
-Place = tuple[Location, str]
-"""A form item: its line, and its variable."""
+DialogName = tuple[Location, str]
+Place = tuple[Location, str, DialogName]
+"""A form item: its line and, as generated pages may have just one, its variable and its dialog."""
 
 _VARIANTS = 8
 """How many sets of variables are tried in one situation, and how many sets of answers with each."""
@@ -41,8 +42,7 @@ class Fault:
 class _Question:
     """A place where the dialog waits, and where its answers led."""
 
-    dialog: Location
-    dialog_id: str | None
+    dialog: DialogName
     path: Path
     answers: list[Action]
     untried: int = 0
@@ -84,7 +84,7 @@ class Explorer:
     async def _visit(self, path: Path, asked: _Question | None) -> None:
         self.calls += 1
         phone = ExploringPhone(self._target, self._leave)
-        asked = asked or _Question(Location(""), None, (), [])
+        asked = asked or _Question((Location(""), ""), (), [])
         asked.untried -= 1
         try:
             turn = await phone.follow(path)
@@ -98,7 +98,9 @@ class Explorer:
                     self._faults[key] = fault
             if turn.waiting:
                 place = self._expand(phone, turn, path)
-                dialogs = {each.where for each in turn.of(Entered) if each.tag in ("form", "menu")}
+                dialogs = {
+                    (each.where, each.name) for each in turn.of(Entered) if each.tag in ("form", "menu")
+                }
                 asked.onward.add(place)
                 asked.leaves_dialog |= dialogs | {self._questions[place].dialog} != {asked.dialog}
             elif turn.ended and turn.ended.reason != "hangup":
@@ -109,16 +111,15 @@ class Explorer:
     def _expand(self, phone: ExploringPhone, turn: Turn, path: Path) -> Place:
         frame, dialog, where = phone.waiting_in
         assert frame.item and turn.waiting
-        place, state = (where, frame.item.variable), phone.state(turn)
+        name = (dialog.element.where, dialog.id or "")
+        place, state = (where, frame.item.variable, name), phone.state(turn)
         variables, answers = self._variants[state.situation], self._variants[state[:2]]
         if state.variables not in variables:
             variables.append(state.variables)
         novelty = variables.index(state.variables)
         if state.answers not in answers and max(novelty, len(answers)) < _VARIANTS:
             actions = inputs(turn.waiting, phone.listening, frame, self._seed)
-            question = self._questions.setdefault(
-                place, _Question(dialog.element.where, dialog.id, path, actions)
-            )
+            question = self._questions.setdefault(place, _Question(name, path, actions))
             question.untried += len(actions)
             for action in actions:
                 self._push(novelty + len(answers), (*path, action), question)
@@ -148,16 +149,16 @@ class Explorer:
         trapped = {
             each.dialog: (place, each) for place, each in reversed(questions.items()) if place not in free
         }
-        for (where, _), each in trapped.values():
+        for (where, *_), each in trapped.values():
             message = (
                 f"a trap: none of {len(each.answers) - 1} inputs, however repeated, leads out of this dialog"
             )
             path = (*each.path, *(action for action in each.answers[:1] if action != HangUp()))
             yield Fault(
-                "error", str(where), message, path, f"not at {each.dialog_id}" if each.dialog_id else "end"
+                "error", str(where), message, path, f"not at {each.dialog[1]}" if each.dialog[1] else "end"
             )
         endless = [(place, each) for place, each in questions.items() if place not in finite]
-        for (where, _), each in [] if trapped else endless[:1]:
+        for (where, *_), each in [] if trapped else endless[:1]:
             path = (*each.path, *[Silence()] * 3)
             yield Fault("warning", str(where), "from here on, only hanging up ends the call", path, "end")
 

@@ -10,7 +10,7 @@ from vxml_engine.authoring.outline.places import Sheet
 from vxml_engine.document.tree import Element
 
 _TOKEN = re.compile(
-    r"""//.*|/\*[\s\S]*?\*/|(?:^|(?<=[(,=:!&|?\[]))\s*/(?:\\.|\[.*?\]|[^/\\\n*])(?:\\.|\[.*?\]|[^/\\\n])*/\w*"""
+    r"""//.*|/\*[\s\S]*?\*/|(?:^|(?<=[-+*<>;{(,=:!&|?\[]))\s*/(?:\\.|\[.*?\]|[^/\\\n*])(?:\\.|\[.*?\]|[^/\\\n])*/\w*"""
     r"""|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|\d[\w.]*|[\w$]+|=>|[=!]=+|&&|\|\||\?\?|\S)"""
 )
 _NAME = re.compile(r"(?!\d)[\w$]+")
@@ -58,12 +58,11 @@ def literals(source: str) -> list[str]:
 
 
 class Constants:
-    """The variables of a document and its root that are only ever given a plain string."""
+    """The variables of a document and its leaves that are only ever given a plain string."""
 
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, root: Sheet) -> None:
         self._values: dict[str, list[str | None]] = defaultdict(list)
-        family = sheet.root or sheet
-        for place in (place for each in (family, *family.leaves) for place in each.places):
+        for place in (place for each in (root, *root.leaves) for place in each.places):
             element = place.element
             if element.tag == "script" and not element.children:
                 self._values.clear()  # A script in another file may set any of them.

@@ -48,7 +48,7 @@ class Site:
         self.root_faults: dict[Sheet, Event] = {}
         self._by_content: dict[tuple[str, bytes], Sheet] = {}
         self._referred: set[str] = set()
-        self.constants = cache(Constants)
+        self._constants = cache(Constants)
 
     async def read(self, others: Iterable[Path] | None = None, has_start: bool = True) -> Site:
         """`others` are documents to take in even if nothing leads to them: by default, the folder's."""
@@ -80,6 +80,9 @@ class Site:
         await self._follow_all()
         self.unreadable += [event for url, event in faults.items() if url not in self._referred]
         return self
+
+    def constants(self, sheet: Sheet) -> Constants:
+        return self._constants(sheet.root or sheet)
 
     async def _sheet(self, resource: Resource) -> Sheet:
         key = (bare(resource.url), resource.body)

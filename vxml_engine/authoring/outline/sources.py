@@ -19,7 +19,7 @@ UNEXAMINED = "unexamined"
 MAX_REQUESTS = 2000
 
 _VOICEXML = re.compile(rb"<(?:\w+:)?vxml[\s>]", re.IGNORECASE)
-_TEMPLATES = (".asp", ".aspx", ".cfm", ".cgi", ".erb", ".jsp", ".php", ".pl", ".py")
+_TEMPLATES = (".asp", ".aspx", ".cfm", ".cgi", ".erb", ".jsp", ".php", ".pl", ".txml")
 
 
 class Sources:
@@ -80,12 +80,8 @@ class Sources:
             resource = await self.fetcher.get(url)
         except Event as event:
             return event
-        if (
-            not remote
-            and bare(url).lower().endswith(_TEMPLATES)
-            and re.search(rb"<%|<\?php|^#!", resource.body)
-        ):
-            return Event(UNEXAMINED, "a template, which only its server can turn into a page")
+        if not remote and bare(url).lower().endswith(_TEMPLATES) and not _is_plain(resource):
+            return Event(UNEXAMINED, "a template: check the app's URL, or its saved pages", Location(url))
         return resource
 
     def _is_allowed(self, url: str) -> bool:
@@ -94,6 +90,11 @@ class Sources:
         except Event:
             return not _host(url)  # A malformed address is refused again, as a fault.
         return True
+
+
+def _is_plain(resource: Resource) -> bool:
+    """Whether it is a finished page in spite of its name, as one that was downloaded is."""
+    return not (resource.url.endswith(".txml") or re.search(rb"<%|<\?php|<\?=|<cf|\$\{|^#!", resource.body))
 
 
 def _is_for_a_server(url: str) -> bool:
@@ -126,5 +127,5 @@ def files_in(folder: Path, *suffixes: str) -> list[Path]:
 
 
 def documents_in(folder: Path) -> list[Path]:
-    files = files_in(folder, ".vxml", ".xml")
+    files = files_in(folder, ".vxml", ".xml", *_TEMPLATES)
     return [each for each in files if each.suffix.lower() == ".vxml" or is_voicexml(each.read_bytes())]

@@ -129,8 +129,9 @@ def parse_step(line: str, folder: Path) -> Action | Expect | Stub:
     if verb in _ACTIONS:
         return _action(verb, " ".join(rest.split()))
     known = (*_ACTIONS, *KINDS, "stub", "call", *_SETTINGS)
-    hint = "".join(f"; did you mean `{each}`?" for each in get_close_matches(verb, known, 1, 0.7))
-    raise ValueError(f"unknown step `{verb[:40]}`{hint or '; the steps are ' + ', '.join(known)}")
+    like = " or ".join(f"`{each}`" for each in get_close_matches(verb, known, 2, 0.7))
+    hint = f"did you mean {like}?" if like else f"the steps are {', '.join(known)}"
+    raise ValueError(f"unknown step `{verb[:40]}`; {hint}")
 
 
 def _action(verb: str, rest: str) -> Action:

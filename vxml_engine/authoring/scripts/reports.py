@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from textwrap import fill
 
 from lxml import etree
 
@@ -43,15 +42,7 @@ def explain(result: Result) -> str:
 
 
 def _labelled(label: str, text: str) -> str:
-    first = f"{label and label + ':':>11} "
-    return fill(
-        text,
-        110,
-        initial_indent=first,
-        subsequent_indent=" " * 12,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return f"{label and label + ':':>11} {text}"
 
 
 def heading(result: Result) -> str:

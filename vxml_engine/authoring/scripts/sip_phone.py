@@ -76,8 +76,9 @@ class SipPhone:
         self._uri = str(uri if uri.user else replace(uri, user=target.app.name))
         self._server, self._setup = server, setup
         self._cleanup = AsyncExitStack()
-        self._waiting: Waiting = "input"
-        self._is_prompting = False
+        self._item = ""
+        """The tag of the one that last asked for input."""
+        self._is_prompting = self._may_wait = self._after_handler = False
         self._prompt_began = 0.0
 
     async def dial(self) -> Turn:
@@ -107,6 +108,8 @@ class SipPhone:
             raise Unchecked("a real voice cannot be given a confidence or a noise level")
         sound = await self._sound_of(action)
         if isinstance(action, Say | Press) and action.barge_in is not None:
+            if self._after_handler and not self._is_prompting:
+                raise Unchecked("this prompt had to be heard out, to learn whether the call goes on")
             await asyncio.sleep(self._prompt_began + action.barge_in - asyncio.get_running_loop().time())
         elif not isinstance(action, HangUp):
             await self._hear_prompts()
@@ -117,9 +120,9 @@ class SipPhone:
                 await caller.press(keys)
             case HangUp():
                 caller.session.hang_up()
-                return await self._turn(to_the_end=True)
-        may_be_ignored = self._waiting == "transfer" or getattr(action, "barge_in", None) is not None
-        return await self._turn(may_be_ignored and not isinstance(action, Silence))
+                self._item = ""
+        may_be_ignored = self._item == "transfer" or getattr(action, "barge_in", None) is not None
+        return await self._turn(may_be_ignored and not isinstance(action, Silence | HangUp))
 
     def stub(self, stub: Stub) -> NoReturn:
         raise Unchecked("a live server takes no stubs")
@@ -165,29 +168,36 @@ class SipPhone:
             raise LineFault("the server traced a prompt, but no sound came")
         self._is_prompting = False
 
-    async def _turn(self, may_be_empty: bool = False, to_the_end: bool = False) -> Turn:
+    async def _turn(self, may_be_ignored: bool = False) -> Turn:
         """The trace does not say when the dialog waits, so that is told from its last events and a pause."""
         events: list[trace.TraceEvent] = []
-        may_wait, patience = may_be_empty, _SETTLE_IN_SILENCE
-        self._is_prompting = self._is_prompting and may_be_empty
-        while event := await self._next_event(patience if may_wait and not to_the_end else PATIENCE):
-            events.append(event)
-            patience = _SETTLE if isinstance(event, trace.Prompted) else _SETTLE_IN_SILENCE
-            match event:
-                case trace.Ended():
+        self._is_prompting = self._is_prompting and may_be_ignored
+        self._may_wait, self._after_handler, pause = may_be_ignored, False, _SETTLE_IN_SILENCE
+        while True:
+            if event := await self._next_event(pause if self._may_wait else PATIENCE):
+                events.append(event)
+                if isinstance(event, trace.Ended):
                     return Turn(events, None)
-                case trace.Entered():
-                    self._waiting = _WAITS.get(event.tag, self._waiting)
-                    may_wait = event.tag in _WAITS or event.tag in CATCHES
-                case trace.Thrown():
-                    may_wait = not event.name.startswith("connection.disconnect")
-                case trace.Prompted():
-                    self._is_prompting, self._prompt_began = True, asyncio.get_running_loop().time()
-                case trace.TransferStarted(type="blind"):
-                    may_wait = False
-        if to_the_end or not may_wait:
-            raise LineFault(f"the app did nothing for {PATIENCE:g} s")
-        return Turn(events, self._waiting)
+                self._follow(event)
+                pause = _SETTLE if isinstance(event, trace.Prompted) else _SETTLE_IN_SILENCE
+            elif not self._may_wait:
+                raise LineFault(f"the app did nothing for {PATIENCE:g} s")
+            elif self._after_handler and self._is_prompting:
+                await self._hear_prompts()  # Only then does it show whether this was a goodbye.
+            else:
+                return Turn(events, _WAITS.get(self._item, "input"))
+
+    def _follow(self, event: trace.TraceEvent) -> None:
+        match event:
+            case trace.Entered(tag) if tag not in CATCHES:
+                self._item = tag if tag in _WAITS else self._item
+                self._may_wait, self._after_handler = tag in _WAITS, False
+            case trace.Thrown():  # Any other item is traced anew when it asks again.
+                self._may_wait = self._after_handler = self._item == "menu" and not self._caller.ended
+            case trace.Prompted():
+                self._is_prompting, self._prompt_began = True, asyncio.get_running_loop().time()
+            case trace.TransferStarted(type="blind"):
+                self._may_wait = False
 
     async def _next_event(self, patience: float) -> trace.TraceEvent | None:
         with suppress(TimeoutError):
