@@ -48,7 +48,7 @@ GRIDS = {
     },
     "utility": {
         "maxturns": (8, 40),
-        "calibration": list(product((0.7, 1, 1.5), (-1, 0, 1, 2), (0.3,))),
+        "calibration": list(product((0.7, 1), (0, 1, 2), (0, 1))),
     },
 }
 

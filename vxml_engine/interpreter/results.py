@@ -43,12 +43,12 @@ def recognize(frame: Frame, heard: Input, listening: Listening, active: list[Act
     best = report(frame, heard, readings, active)
     matched = bool(readings) and readings[0].confidence >= listening.confidencelevel
     trace_turn(frame, "match" if matched else "nomatch", best, is_safe(frame))
-    return utterance_of(readings[0], active, heard, best) if matched else None
+    return utterance_of(readings[0], active, best) if matched else None
 
 
 def report(frame: Frame, heard: Input, readings: list[Understood], active: list[Active]) -> dict[str, Any]:
     """Set `application.lastresult$`, and give its first element."""
-    results = [_result(each, _owned(each, active[each.precedence])[1], heard) for each in readings]
+    results = [result_of(each, active, heard) for each in readings]
     if not results:
         words = heard.hypotheses[0].utterance if heard.hypotheses else ""
         results = [{"confidence": 0.0, "utterance": words, "inputmode": heard.mode}]
@@ -62,20 +62,18 @@ def report(frame: Frame, heard: Input, readings: list[Understood], active: list[
     return best
 
 
-def utterance_of(reading: Understood, active: list[Active], heard: Input, best: dict[str, Any]) -> Utterance:
-    """Any of a turn's readings has the mark and the recording of the `best`."""
+def utterance_of(reading: Understood, active: list[Active], result: dict[str, Any]) -> Utterance:
     _, use, page = source = active[reading.precedence]
-    owner, value = _owned(reading, source)
     dialog = None if use.dialog is None else page.document.dialogs[use.dialog]
-    return Utterance(owner, page, dialog, best | _result(reading, value, heard), reading.meaning.sole_slot)
+    return Utterance(_owned(reading, source)[0], page, dialog, result, reading.meaning.sole_slot)
 
 
-def _result(reading: Understood, interpretation: Any, heard: Input) -> dict[str, Any]:
+def result_of(reading: Understood, active: list[Active], heard: Input) -> dict[str, Any]:
     return {
         "confidence": reading.confidence,
         "utterance": reading.utterance,
         "inputmode": heard.mode,
-        "interpretation": interpretation,
+        "interpretation": _owned(reading, active[reading.precedence])[1],
     }
 
 

@@ -15,7 +15,7 @@ from vxml_engine.interpreter.frame import Frame
 from vxml_engine.interpreter.recognition import Understood, rank
 from vxml_engine.interpreter.repair.leads import Led, remainders
 from vxml_engine.interpreter.repair.wording import language_of, wording
-from vxml_engine.interpreter.results import Utterance, is_safe, report, trace_turn, utterance_of
+from vxml_engine.interpreter.results import Utterance, is_safe, report, result_of, trace_turn, utterance_of
 
 NBEST = 5
 OBJECTION_WEIGHT = 0.1
@@ -102,7 +102,8 @@ class Turn:
         return sorted(found, key=lambda pair: (-pair[0].confidence, pair[0].precedence))
 
     def _reading(self, understood: Understood, text: str) -> Reading:
-        utterance = utterance_of(understood, self._active, self.heard, self._best)
+        result = self._best | result_of(understood, self._active, self.heard)  # With the mark and recording.
+        utterance = utterance_of(understood, self._active, result)
         match self._roles[understood.precedence]:
             case "boolean" if understood.interpretation:
                 return Reading("yes", utterance, understood.confidence)

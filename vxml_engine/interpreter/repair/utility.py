@@ -96,7 +96,9 @@ class Outlook:
 
     def _least(self, one: float, other: float, depth: int) -> float:
         first, second = (one, other) if one > other else (other, one)
-        ending = min(self.ending(first).values())
+        ending = self.giveup  # As `ending` has it, without the cost of a dictionary for each leaf.
+        if first >= 0.5:
+            ending = min(ending, (1 - first) * self.stakes, self._implicit(first))
         if ending <= 1:
             return ending
         if depth:
