@@ -69,6 +69,8 @@ def test_sound_documents_have_no_findings(check, body):
         ),
         (block('<var name="a-b"/>'), "error: 'a-b' is not a legal"),
         ('<form><transfer dest="mailto:a@example.com"/></form>', "error: The URI mailto"),
+        (vxml('<form><field type="digits"/></form>', 'xml:lang="de-DE"'), "warning: the builtin digits"),
+        (block('<log expr="callerid"/>'), "error: the variable 'callerid'"),
         ("<form><field/></form>", "error: no grammar is active"),
         (
             f'<property name="inputmodes" value="dtmf"/><form><field>{YES}</field></form>',
@@ -97,7 +99,12 @@ def test_one_finding(check, body, finding):
 
 def test_a_lenient_document_may_assign_to_what_it_did_not_declare(check):
     assert (
-        check('<vxml version="2.0">' + block('<assign name="x" expr="1"/><log expr="x"/>') + "</vxml>") == []
+        check(
+            '<vxml version="2.0">'
+            + block('<assign name="x" expr="1"/><var name="application.y" expr="x"/><log expr="y"/>')
+            + "</vxml>"
+        )
+        == []
     )
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -50,20 +52,21 @@ class Grammars:
     async def _load(self, place: Place) -> None:
         element, sheet, fetch = place.element, place.sheet, self._site.sources.get
         language = element.get("xml:lang") or sheet.language
-        if element.tag == "field":
-            self._loaded[element] = loader.builtin_for_type(element.attributes["type"], language)
+        reference = element.get("type" if element.tag == "field" else "src", "")
+        if element.tag == "field" or reference.startswith("builtin:"):
+            self._loaded[element] = self._builtin(place, reference, language)
             return
-        if reference := element.get("src"):
+        if reference:
             if reference.startswith("#"):
                 raise Event("error.semantic", "a grammar's src cannot be only a fragment")
-            url = (
-                reference
-                if reference.startswith("builtin:")
-                else self._site.sources.resolve(sheet.base, reference)
-            )
             mode: Any = element.get("mode")
             grammar = await loader.load(
-                url, fetch, media_type=element.get("type"), mode=mode, language=language
+                self._site.sources.resolve(sheet.base, reference),
+                fetch,
+                media_type=element.get("type"),
+                mode=mode,
+                language=language,
+                rooted=sheet.document.strict,
             )
         elif element.children:
             grammar = await loader.load_inline(
@@ -72,7 +75,7 @@ class Grammars:
         else:
             return
         self._loaded[element] = (grammar,)
-        if isinstance(grammar, RuleGrammar) and not (reference or "").startswith("builtin:"):
+        if isinstance(grammar, RuleGrammar):
             for dialect in grammar.dialects:
                 self._report.migration.note(f"{dialect} in a grammar", "run as it is", element.where)
             for fault in grammar.tag_faults():
@@ -81,6 +84,18 @@ class Grammars:
                 self._report.warn(place, "this grammar matches nothing")
             if "voice" in grammar.modes:
                 self._check_words(place, grammar.vocabulary, grammar)
+
+    def _builtin(self, place: Place, name: str, language: str) -> tuple[Grammar, ...]:
+        keyed = "dtmf/" + re.sub(r"^(builtin:/*)?(\w+/)?", "", name.strip())
+        try:
+            return loader.builtin_for_type(keyed if place.element.get("mode") == "dtmf" else name, language)
+        except Event as event:
+            with suppress(Event):
+                if event.name == "error.unsupported.language":
+                    keys = loader.builtin_for_type(keyed, language)
+                    self._report.warn(place, f"{event.cause}; callers must use keys")
+                    return keys
+            raise
 
     def _check_phrases(self, place: Place) -> None:
         element = place.element

@@ -11,7 +11,6 @@ from vxml_engine.authoring.check.findings import Report, did_you_mean
 from vxml_engine.authoring.outline.expressions import assigned, expressions, variables_read
 from vxml_engine.authoring.outline.places import Place, Sheet
 from vxml_engine.authoring.outline.site import Site
-from vxml_engine.document.dialects import old_session_variables
 from vxml_engine.document.tree import FORM_ITEMS, Dialog
 from vxml_engine.events import Event, Location
 from vxml_engine.script.declarations import declarations
@@ -30,7 +29,7 @@ _ANY = "*"
 @cache
 def _globals() -> set[str]:
     names = Engine().function("() => JSON.stringify(Object.getOwnPropertyNames(globalThis))")()
-    return {*json.loads(names), *old_session_variables("", "", "", None), *_PLATFORM}
+    return {*json.loads(names), *_PLATFORM}
 
 
 class Variables:
@@ -70,7 +69,9 @@ class Variables:
             self._anywhere.add("Node")  # The DOM brings it.
         if element.tag == "param":
             self._params.add(name)
-        elif element.tag == "assign" and not place.sheet.document.strict:
+        elif (
+            element.tag == "assign" or (element.tag == "var" and "." in name)
+        ) and not place.sheet.document.strict:
             self._anywhere.add(name.rpartition(".")[2])
         elif name and (element.tag in FORM_ITEMS or element.tag in ("data", "foreach", "var")):
             try:

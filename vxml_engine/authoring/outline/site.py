@@ -19,6 +19,7 @@ from vxml_engine.document.tree import Dialog
 from vxml_engine.events import Event
 from vxml_engine.fetch.files import to_path
 from vxml_engine.fetch.resource import Resource
+from vxml_engine.interpreter.frame import located
 from vxml_engine.interpreter.resources import resolve
 
 _NEXT = ("next", "expr")
@@ -88,7 +89,10 @@ class Site:
         key = (bare(resource.url), resource.body)
         if key not in self._by_content:
             document = parse_document(resource.body, resource.url, resource.charset)
-            base = resolve(resource.url, document.element.get("xml:base", ""))
+            try:
+                base = resolve(resource.url, document.element.get("xml:base", ""))
+            except Event as event:
+                raise located(event, document.element.where) from None
             sheet = self._by_content[key] = Sheet(
                 document, key[0], base, self.sources.saved_as.get(resource.body)
             )
@@ -103,7 +107,7 @@ class Site:
             self._referred.add(url)
             root = await self._sheet(await self.sources.get(url))
             if root.document.element.get("application") and (root.document.strict or root.root):
-                raise Event("error.semantic", "its application root names a root of its own")
+                raise Event("error.semantic", "it names a root of its own")
         except Event as event:
             sheet.root_unknown, self.root_faults[sheet] = True, event
         else:
