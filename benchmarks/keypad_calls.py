@@ -1,192 +1,149 @@
-"""Concurrent keypad calls from SIPp to `vxml serve`: CPU of all its processes, pacing, and set-up rate.
+"""Concurrent keypad calls from SIPp: CPU of all the server's processes, pacing, and set-up rate.
 
-Each caller sends RTP throughout, hears prompts, and keys a four-digit entry every 8 seconds.
-It needs Linux and SIPp. The callers' RTP comes from this script: SIPp sends keys only from a raw socket
-for each call, and the kernel copies every packet to all of those.
+Each caller sends RTP throughout, hears prompts, and keys a four-digit entry every 8 seconds. baresip takes
+the same calls and plays them a file. Each server has one core, and the callers have the others. Linux only.
+
+python -m benchmarks.keypad_calls [--seconds N] [--scale 0.2] [--only plain baresip]
 """
 
 import argparse
-import socket
-import statistics
-import struct
-import subprocess
-import sys
-import tempfile
+import re
 import time
-from collections import defaultdict
-from contextlib import contextmanager
-from itertools import pairwise
-from pathlib import Path
+from collections import Counter
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
 
-import psutil
+import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
+from benchmarks.harness import Cpu, on_one_core, run, shares
+from benchmarks.phones import ENTRY_SECONDS, Media, Phones, pacing_errors
+from tests.support import sipp as s
+from tests.support.baresip import baresip
 from tests.support.served import Served, write_app
-from vxml_engine.media.keys import event_payloads
-from vxml_engine.media.packets import HEADER
+from tests.support.sip_live import eventually
+from vxml_engine.media.tones import tone
 from vxml_engine.records.database import Database
 from vxml_engine.records.history import Filter, History
 
-CORES_A_THOUSAND, PACING_MS, SETUPS_A_SECOND = 1.0, 5.0, 300
-ENTRY_FRAMES, SO_TIMESTAMPNS = 400, 35
+CORES, PACING_MS, SHARE_OF_BARESIP, SETUPS_A_SECOND = 1.0, 5.0, 0.5, 300
+LOADS = {
+    "plain": (1000, Media()),
+    "srtp": (600, Media(srtp=True)),
+    "tones": (200, Media(events=False)),
+    "g722": (100, Media("G722")),
+}
+BARESIP_CALLS = 200
 APP = """<property name="inputmodes" value="dtmf"/><form><field name="code" type="digits?length=4">
   <prompt>Thank you for calling. To hear the status of an order, please enter the four digit code
   that is printed at the top of your receipt, or stay on the line to hear these choices again.</prompt>
   <filled><prompt>That order has been sent.</prompt><clear/></filled></field></form>"""
-HEADERS = """sip:keypad@[remote_ip]:[remote_port] SIP/2.0
-Via: SIP/2.0/UDP [local_ip]:[local_port];branch=[branch]
-From: <sip:sipp@[local_ip]>;tag=[call_number]
-Call-ID: [call_id]
-Contact: <sip:sipp@[local_ip]:[local_port]>
-Max-Forwards: 70
-To: <sip:keypad@[remote_ip]>"""
-SCENARIO = """<?xml version="1.0"?><scenario name="keypad">
-<send retrans="500"><![CDATA[
-INVITE {headers}
-CSeq: 1 INVITE
-Content-Type: application/sdp
-Content-Length: [len]
-
-v=0
-o=- 1 1 IN IP4 127.0.0.1
-s=-
-c=IN IP4 127.0.0.1
-t=0 0
-m=audio {port} RTP/AVP 0 101
-a=rtpmap:101 telephone-event/8000
-]]></send>
-<recv response="100" optional="true"/><recv response="180" optional="true"/><recv response="200"/>
-<send><![CDATA[
-ACK {headers}[peer_tag_param]
-CSeq: 1 ACK
-Content-Length: 0
-]]></send>
-<pause/>
-<send retrans="500"><![CDATA[
-BYE {headers}[peer_tag_param]
-CSeq: 2 BYE
-Content-Length: 0
-]]></send>
-<recv response="200"/></scenario>"""
+MANY = ("-l", 10_000, "-buff_size", 4_000_000)
 
 
-def sipp(server, folder, calls, rate, seconds, port="[media_port]"):
-    scenario = folder / f"{calls}-{rate}.xml"
-    scenario.write_text(SCENARIO.format(headers=HEADERS, port=port))
-    options = f"-m {calls} -l {calls} -r {rate} -d {seconds * 1000:.0f} -i 127.0.0.1 -nostdin -timeout 300"
-    command = ["sipp", "-sf", scenario, *options.split(), "-buff_size", "4000000", server.sip]
-    return subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+class Load(NamedTuple):
+    calls: int
+    cores: Counter
+    pacing: float
+    sustained: bool
+
+    @property
+    def cost(self):
+        """Cores for a thousand calls."""
+        return 1000 * self.cores.total() / self.calls
 
 
-def cpu_seconds(server):
-    processes = {"main": [psutil.Process(server.process.pid)]}
-    processes |= {kind: server.workers(kind) for kind in ("media", "dialog", "synthesis", "recognition")}
-    return {kind: sum(sum(each.cpu_times()[:2]) for each in group) for kind, group in processes.items()}
-
-
-def spent(server, before, per):
-    used = {kind: (seconds - before[kind]) / per for kind, seconds in cpu_seconds(server).items()}
-    return sum(used.values()), ", ".join(f"{kind} {share:.2f}" for kind, share in used.items())
-
-
-class Phones:
-    """The media of every caller, on one socket: each packet is echoed, or answered with a key's event."""
-
-    def __init__(self):
-        self.socket = socket.socket(type=socket.SOCK_DGRAM)
-        self.socket.bind(("127.0.0.1", 0))
-        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 24)
-        self.socket.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-        self.socket.setblocking(False)
-        self.counts = defaultdict(int)
-        self.events = {
-            ENTRY_FRAMES // 2 + 15 * place + step: (step, payload)
-            for place, key in enumerate("1234")
-            for step, payload in enumerate(event_payloads(key))
-        }
-
-    def run(self, seconds):
-        """Gives the kernel's arrival times of each stream's packets."""
-        arrivals, end = defaultdict(list), time.monotonic() + seconds
-        while time.monotonic() < end:
-            try:
-                packet, [(_, _, stamp)], _, source = self.socket.recvmsg(256, 32)
-            except BlockingIOError:
-                time.sleep(0.002)  # Waking this process for each packet would count as the server's CPU.
-                continue
-            arrivals[source].append(stamp)
-            self.counts[source] += 1
-            if event := self.events.get(self.counts[source] % ENTRY_FRAMES):
-                step, payload = event
-                _, _, sequence, timestamp, ssrc = HEADER.unpack_from(packet)
-                packet = HEADER.pack(0x80, 101, sequence, timestamp - step * 160, ssrc) + payload
-            self.socket.sendto(packet, source)
-        return arrivals.values()
-
-
-@contextmanager
-def on_cores_of_their_own(server):
-    """All of the server on one core, and the callers on another."""
-    callers = psutil.Process()
-    cores, ours = callers.cpu_affinity(), [psutil.Process(server.process.pid), *server.workers()]
-    for process in ours:
-        process.cpu_affinity(cores[:1])
-    callers.cpu_affinity(cores[-1:])
-    yield
-    for process in (callers, *ours):
-        process.cpu_affinity(cores)
-
-
-def steady_load(server, folder, calls, seconds):
-    ramp, phones = ENTRY_FRAMES / 50, Phones()  # The ramp spreads the callers' entries evenly.
-    with phones.socket, on_cores_of_their_own(server):
-        caller = sipp(server, folder, calls, calls / ramp, ramp + seconds + 2, phones.socket.getsockname()[1])
-        phones.run(ramp + 1)
-        before, live = cpu_seconds(server), server.health()[1]["calls"]
+def hold_calls(name, folder, pid, address, user, calls, media, seconds):
+    ramp = ENTRY_SECONDS  # It spreads the callers' entries evenly.
+    phones, answers = Phones(media.packets(3 * ramp + seconds + 10)), folder / "answers.log"
+    steps = [s.call(body=media.offer(phones.port), answer=["m=audio.*"]), s.pause((ramp + seconds + 3) * 1000)]
+    options = ["-s", user, "-r", calls / ramp, *MANY, "-trace_logs", "-log_file", answers]
+    with phones.socket, s.sipp(folder, [*steps, s.hang_up(2)], address, *options, calls=calls) as sipp:
+        phones.run(ramp + 2)
+        cpu = Cpu(pid)
         arrivals = phones.run(seconds)
-        cores, parts = spent(server, before, seconds)
-        phones.run(ramp)
-    completed = not caller.wait()
-    times = ([ms(stamp) for stamp in stamps] for stamps in arrivals)
-    errors = [abs(b - a - 20) for stream in times for a, b in pairwise(stream)]
-    pacing, delivered = statistics.quantiles(errors, n=100)[98], len(errors) / (calls * seconds * 50)
-    turns = statistics.median(call["turns"] for call in History(Database(None, server.data)).all(Filter()))
-    print(f"{live} calls: {cores:.2f} cores ({parts}); {turns:g} entries a call; all completed: {completed}")
-    print(f"pacing error: median {statistics.median(errors):.2f} ms, 99th percentile {pacing:.2f} ms")
-    print(f"packets: {delivered:.1%} of those due")
-    busy = completed and live == calls and delivered > 0.98 and turns >= (ramp + seconds) // ramp
-    return busy and cores <= CORES_A_THOUSAND * calls / 1000 and pacing <= PACING_MS
+        cores = cpu.cores()
+        while sipp.poll() is None:
+            phones.run(0.2)
+    errors = pacing_errors(arrivals)
+    keys = dict(re.findall(r"m=audio (\d+)(?:(?!m=audio).)*?inline:([\w+/]+)", answers.read_text(), re.DOTALL))
+    hearing = sum(media.is_sound(packets, keys.get(str(port))) for (_, port), packets in phones.samples.items())
+    delivered = (len(errors) + calls) / (calls * seconds * 50)
+    load = Load(calls, cores, np.percentile(errors, 99), hearing == calls and delivered > 0.99)
+    print(
+        f"{name}, {calls} calls: {shares(cores)}, or {load.cost:.2f} a thousand\n"
+        f"  pacing error {np.median(errors):.2f} ms at the median, {load.pacing:.2f} ms at the 99th percentile; "
+        f"{delivered:.1%} of packets came; {hearing} callers heard sound"
+    )
+    return load
 
 
-def ms(stamp):
-    whole, nanoseconds = struct.unpack("ll", stamp)
-    return whole * 1000 + nanoseconds / 1e6
+def serve(folder):
+    write_app(folder, "keypad", APP)
+    return Served(folder, folder / "keypad", "--workers", "1")
 
 
-def setups(server, folder, seconds):
-    count, before, start = SETUPS_A_SECOND * seconds, cpu_seconds(server), time.monotonic()
-    completed = not sipp(server, folder, count, SETUPS_A_SECOND, 0.2).wait()
-    rate = count / (time.monotonic() - start - 0.2)
-    cost, parts = spent(server, before, count / 1000)
-    print(f"{rate:.0f} set-ups a second: {cost:.2f} ms of CPU each ({parts}); all completed: {completed}")
-    return completed and rate >= SETUPS_A_SECOND * 0.97
+def our_load(name, folder, calls, media, seconds):
+    with on_one_core(partial(serve, folder)) as server:
+        load = hold_calls(name, folder, server.process.pid, server.sip, "keypad", calls, media, seconds)
+        eventually(lambda: not server.health()[1]["calls"])
+    with closing(Database(None, server.data)) as database:
+        timelines = [call["events"] for call in History(database).all(Filter(), events=True)]
+    entries = [sum(event.get("result") == "match" for event in events) for events in timelines]
+    print(f"  {len(entries)} records, with at least {min(entries)} entries understood in each")
+    keyed = len(entries) == calls and min(entries) >= 1 + seconds // ENTRY_SECONDS
+    return load._replace(sustained=load.sustained and keyed)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=1000)
-    parser.add_argument("--seconds", type=int, default=16)
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        write_app(folder := Path(name), "keypad", APP)
-        with Served(folder, folder / "keypad", "--workers", "1") as server:
-            met = [
-                steady_load(server, folder, args.calls, args.seconds),
-                setups(server, folder, args.seconds),
-            ]
-    return 0 if all(met) else 1
+def baresip_load(folder, calls, seconds):
+    sound = np.frombuffer(tone(2 * ENTRY_SECONDS + seconds, 440), np.int16)
+    settings = {"account": ";answermode=auto;audio_codecs=pcmu", "config": "call_max_calls 10000\n"}
+    with on_one_core(partial(baresip, folder, **settings, sound=sound, record=False)) as phone:
+        return hold_calls("baresip", folder, phone.pid, phone.sip, "softphone", calls, Media(), seconds)
+
+
+def setups(folder, rate, seconds):
+    steps = [s.call(), s.pause(200), s.hang_up(2)]
+    with on_one_core(partial(serve, folder)) as server:
+        options = [server.sip, "-s", "keypad", *MANY, "-rtp_echo"]
+        with s.sipp(folder, steps, *options, calls=5):  # The first call loads the app.
+            pass
+        cpu, started = Cpu(server.process.pid), time.monotonic()
+        with s.sipp(folder, steps, *options, "-r", rate, calls=rate * seconds, check=False) as sipp:
+            completed = not sipp.wait()
+        cores, reached = cpu.cores(), rate * seconds / (time.monotonic() - started - 0.2)
+    print(
+        f"{reached:.0f} set-ups a second: {shares(cores)}, or {1000 * cores.total() / reached:.1f} ms each; "
+        f"{'all' if completed else 'NOT all'} completed"
+    )
+    return completed and reached >= 0.97 * rate
+
+
+def main(folder, args):
+    def place(name):
+        (folder / name).mkdir()
+        return folder / name
+
+    loads, met = {}, {}
+    for name, (calls, media) in LOADS.items():
+        if name in args.only:
+            load = loads[name] = our_load(name, place(name), round(calls * args.scale), media, args.seconds)
+            met[name] = load.sustained and load.cores.total() <= CORES and load.pacing <= PACING_MS
+    if "baresip" in args.only:
+        peer = baresip_load(place("peer"), round(BARESIP_CALLS * args.scale), args.seconds)
+        if ours := loads.get("plain"):
+            print(f"a call takes {ours.cost / peer.cost:.2f} of baresip's CPU (target {SHARE_OF_BARESIP})")
+            met["baresip"] = peer.sustained and ours.cost <= SHARE_OF_BARESIP * peer.cost
+    if "setups" in args.only:
+        met["setups"] = setups(place("setups"), round(SETUPS_A_SECOND * args.scale), args.seconds)
+    print("missed:", ", ".join(name for name in met if not met[name]) or "nothing")
+    return all(met.values())
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parts = [*LOADS, "baresip", "setups"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=16)
+    parser.add_argument("--scale", type=float, default=1, help="of every load; the targets are for 1")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    run(main, parser.parse_args())

@@ -5,8 +5,10 @@ from pytest import approx
 
 from tests.support.audio_call import audio, prompt
 from vxml_engine.events import Event
-from vxml_engine.interpreter.channel import HANGUP, Input
+from vxml_engine.grammar.base import Meaning
+from vxml_engine.interpreter.channel import HANGUP, Input, Listening
 from vxml_engine.interpreter.prompts import Audio, Break, Mark, Prompt, Speech
+from vxml_engine.media.loans import Lender
 from vxml_engine.speech.pcm import to_pcm, to_samples
 
 pytestmark = pytest.mark.looptime
@@ -162,3 +164,50 @@ async def test_a_hang_up_is_raised_then_and_ever_after(dial, seconds):
         assert (raised.value.name, raised.value.cause) == (HANGUP, "Q.850;cause=16")
     await call.channel.hang_up({})
     assert (call.elapsed, call.hang_ups) == (approx(seconds), [])
+
+
+@pytest.mark.parametrize(
+    ("properties", "bargeintype", "heard", "played"),
+    [
+        ({}, "speech", ("voice", False), 1.2),
+        ({"maxspeechtimeout": 0.2}, "speech", ("voice", True), 1.2),
+        ({}, "hotword", (None, False), 4),
+        ({"inputmodes": frozenset({"dtmf"})}, "speech", (None, False), 4),
+    ],
+)
+async def test_speech_where_only_keys_can_match(dial, spoken, properties, bargeintype, heard, played):
+    call = dial()
+    call.at(1, call.say, spoken["operator"])
+    got = await call.channel.collect((prompt(4, bargeintype=bargeintype),), call.expecting("1", **properties))
+    assert (got.mode, got.too_long, got.hypotheses) == (*heard, ())
+    assert call.seconds_of(400) == approx(played, abs=0.3)
+
+
+async def test_a_key_wins_over_the_talk_around_it(dial, spoken):
+    call = dial()
+    call.at(1, call.say, spoken["operator"] * 2)
+    call.at(2, call.press, "1")
+    call.at(4.5, call.press, "2")
+    assert said(await call.channel.collect((prompt(4),), call.expecting("12"))) == ("dtmf", "12")
+
+
+@pytest.mark.parametrize(("sureness", "mode", "played"), [([0.1, 0.9], "voice", 6.5), ([0.1, 0.1], None, 9)])
+async def test_a_hotword_must_have_a_sure_meaning(dial, recorded, sureness, mode, played):
+    class Doubting:
+        """Like a learned grammar, it takes the words and is unsure of what they mean."""
+
+        modes = frozenset({"voice"})
+
+        def meanings(self, text, mode, now):
+            return [Meaning("help", text, sureness.pop(0))]
+
+    async def judge(heard):
+        await asyncio.sleep(0.05)
+        return lender.understands(heard)
+
+    call, lender = dial(), Lender()
+    call.channel.judge, lender.listening = judge, Listening((Doubting(),))
+    for moment in (1, 5):
+        call.at(moment, call.say, recorded("help"))
+    heard = await call.channel.collect((prompt(9, bargeintype="hotword"),), call.expecting("help"))
+    assert (heard.mode, sureness, call.seconds_of(400)) == (mode, [], approx(played, abs=1))

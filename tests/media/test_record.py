@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from pytest import approx
 
@@ -66,3 +68,12 @@ async def test_an_unknown_type_is_refused_before_the_caller_speaks(dial):
     with pytest.raises(Event) as raised:
         await call.channel.record((prompt(3),), Record(call.expecting(), media_type="audio/x-none"))
     assert (raised.value.name, call.elapsed) == ("error.unsupported.format", 0)
+
+
+async def test_only_one_key_of_type_ahead_is_spent(dial):
+    call = dial()
+    call.press("51")
+    await asyncio.sleep(1)
+    result = await call.channel.record((prompt(3),), Record(call.expecting()))
+    heard = await call.channel.collect((), call.expecting("1"))
+    assert [each.hypotheses[0].utterance for each in (result.input, heard)] == ["5", "1"]

@@ -1,15 +1,18 @@
 import asyncio
+import selectors
 import socket
 import struct
 from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.audio_call import FAR, PCMU, Wire, pitch
-from vxml_engine.media.clock import Clock
+from tests.support.needs import absent
+from vxml_engine.media.clock import PHASES, Clock
 from vxml_engine.media.codecs import make_codec
 from vxml_engine.media.latch import Latch
 from vxml_engine.media.packets import HEADER, payload_of
@@ -183,7 +186,7 @@ async def test_keys_cross_real_sockets_and_follow_a_new_port(host):
         a, b = open_stream(clock, host), open_stream(clock, host)
     except OSError:
         assert host == "::1"
-        pytest.skip("no IPv6 here")
+        absent("this machine has no IPv6 loopback")
     a.configure(replace(PCMU, remote=(host, b.port)))
     b.configure(replace(PCMU, remote=(host, a.port)))
     b.on_key = keys.put_nowait
@@ -211,3 +214,25 @@ async def test_taken_ports_are_skipped_and_closed_ones_come_free():
             other = Ports(stream.port, stream.port + 9).open(clock, "127.0.0.1")
             other.close()
             assert other.port != stream.port
+
+
+async def test_where_select_is_all_there_is_a_call_past_its_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("selectors.DefaultSelector", selectors.SelectSelector)
+    monkeypatch.setattr("vxml_engine.media.clock.SELECT_LIMIT", 2)
+    clock = Clock()
+    streams = [open_stream(clock, "127.0.0.1") for _ in range(PHASES)]
+    with pytest.raises(OSError, match="no more sockets"):
+        open_stream(clock, "127.0.0.1")
+    for stream in streams:
+        stream.close()
+    open_stream(clock, "127.0.0.1").close()
+
+
+@pytest.mark.looptime
+async def test_one_stream_s_fault_ends_it_alone():
+    phase, lost = Clock().phase(), []
+    clock = SimpleNamespace(phase=lambda: phase)
+    faulty, sound = Wire(clock=clock), Wire(clock=clock)
+    faulty.near.source, faulty.near.on_lost = lambda: 1 / 0, lambda: lost.append(True)
+    await asyncio.sleep(1.01)
+    assert (lost, len(faulty.sent), len(sound.sent)) == ([True], 0, 50)

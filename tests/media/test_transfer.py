@@ -134,3 +134,15 @@ async def test_refusals_pass_through_and_stop_the_music(dial):
     with pytest.raises(Event, match="noroute"):
         await transfer(call)
     assert call.seconds_of(400) == approx(1, abs=0.05)
+
+
+async def test_a_bridge_outlives_its_recogniser_and_listens_again(dial, speech, recorded, monkeypatch):
+    async def dead(*_):
+        raise Event("error.noresource", "the recognition worker stopped")
+
+    workers = [speech.next_recognition_worker(), dead]
+    monkeypatch.setattr(speech, "next_recognition_worker", workers.pop)
+    Agent(call := dial())
+    call.at(8, call.say, recorded("help"))
+    result = await transfer(call, hotwords=["help"])
+    assert (result.outcome, result.duration) == ("near_end_disconnect", approx(6.5, abs=1))

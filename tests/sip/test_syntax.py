@@ -1,4 +1,5 @@
 import contextlib
+import json
 
 import pytest
 from hypothesis import given
@@ -8,6 +9,7 @@ from tests.support.sip_network import sdp as description
 from vxml_engine.server.telephony import session_variables
 from vxml_engine.sip import headers, info, message, sdp
 from vxml_engine.sip.connection import PING, Framer
+from vxml_engine.sip.digest import Authenticator, Credentials
 from vxml_engine.sip.headers import Address, Via
 from vxml_engine.sip.message import Body, Request
 from vxml_engine.sip.offer_answer import OfferAnswer
@@ -106,6 +108,26 @@ def test_a_damaged_message_is_dropped_refused_or_usable(data):
         repr(session_variables.inbound("id", request, None)).encode()
 
 
+@given(
+    damaged(b"<sip:a@x?Reason=SIP%3Bcause%3D302&Privacy=history>;index=1;reason=no-answer;screen=yes"),
+    damaged(b'"04616363";encoding=hex'),
+    damaged(b'Digest realm="r", nonce="n", qop="auth,auth-int", algorithm=MD5, stale=true, username="a"'),
+)
+def test_damaged_context_and_credentials_raise_nothing(address, user_to_user, digest):
+    for name in (b"History-Info", b"Diversion"):
+        more = [(name, address), (b"User-to-User", user_to_user)]
+        more += [(b"Authorization", digest), (b"WWW-Authenticate", digest)]
+        lines = b"".join(b"%s: %s\r\n" % (key, b" ".join(value.splitlines())) for key, value in more)
+        request = message.parse(INVITE.replace(b"\r\n", b"\r\n" + lines, 1))
+        if not request.fault:
+            connection = session_variables.inbound("id", request, [])
+            json.dumps([connection.aai, connection.redirect, connection.details])
+            assert Authenticator("r", {"a": "b"}, float).verify(request, "h") in ("absent", "stale", "wrong")
+            challenge = message.parse(b"SIP/2.0 401 No\r\n" + lines + INVITE.partition(b"\r\n")[2])
+            Credentials("a", "b").answer(request, challenge, given := {})
+            bytes(Request("INVITE", "sip:a", given.items()))
+
+
 @given(st.binary(min_size=1), st.sampled_from([b"\r\n", b"\n"]))
 def test_a_part_is_found_in_a_nested_multipart_body(data, newline):
     def multipart(boundary, *parts):
@@ -158,6 +180,10 @@ def test_an_oversized_message_ends_its_stream(data):
     [
         ("sip:a:SECRET@b", None, None),
         ("sip:a@b;aai=SECRET;postbody=SECRET;voicexml=http://h/a%3Fpin%3DSECRET", None, None),
+        ("sip:a@b;account=SECRET;%61ai=SECRET;id=SECRET", ("To", "<sip:a@b;pin=SECRET>;tag=1"), None),
+        ("sip:a@b;voicexml=http://h/a%3Bjsessionid%3DSECRET", None, None),
+        ("sip:a@b;voicexml=http://user:SECRET%40h/a", None, None),
+        ("sip:a@b", ("Refer-To", "<tel:1;ext=SECRET;isub=SECRET>"), None),
         ("sip:a@b", ("Proxy-Authorization", 'Digest response="SECRET"'), None),
         ("sip:a@b", ("Refer-To", "<sip:1;postd=SECRET@b?X-Account=SECRET&Y=SECRET>"), None),
         ("sip:a@b", ("Refer-To", "<sip:1@b?X-Account=SECRET&Y=SECRET>"), None),
@@ -172,3 +198,4 @@ def test_the_trace_masks_secrets(target, field, body):
     text = masked(bytes(Request("INVITE", target, [*FIELDS, *filter(None, [field])], body)))
     assert "SECRET" not in text
     assert "Call-ID: 1" in text
+    assert "received=::1;branch=z9hG4bK1" in text

@@ -46,7 +46,7 @@ class Call:
     async def load(self, app, connection):
         if "slow" in app.url:
             await asyncio.sleep(5)
-        if "broken" in app.url:
+        if "broken" in app.url or not app.url.startswith("http"):
             raise Event("error.badfetch")
         self.app, self.connection = app, connection
 

@@ -89,39 +89,22 @@ def pause(milliseconds):
     return f'<pause milliseconds="{milliseconds}"/>'
 
 
+def own_ports(host="127.0.0.1", port=None):
+    """Left to itself, SIPp takes 5060, 6000 and 8888, and the last on every interface."""
+    media = free_port(6)
+    options = f"-i {host} -p {port or media + 5} -bind_local -mi {host} -mp {media}"
+    return f"{options} -ci 127.0.0.1 -cp {media + 4}".split()
+
+
 @contextmanager
 def sipp(folder, steps, *arguments, host="127.0.0.1", port=None, calls=1, check=True):
     """Runs beside the block, and must then end with every call a success."""
-    executable, port, media = program("sipp"), port or free_port(), free_port(5)
+    port = port or free_port()
     scenario, log = folder / f"sipp-{port}.xml", folder / f"sipp-{port}.log"
     scenario.write_text(f'<?xml version="1.0"?>\n<scenario name="test">\n{"".join(steps)}\n</scenario>\n')
-    command = [
-        executable,
-        "-sf",
-        scenario,
-        "-m",
-        calls,
-        "-nostdin",
-        "-timeout",
-        3 * PATIENCE,
-        "-timeout_error",
-    ]
-    command += [
-        "-i",
-        host,
-        "-p",
-        port,
-        "-bind_local",
-        "-mi",
-        host,
-        "-mp",
-        media,
-        "-ci",
-        "127.0.0.1",
-        "-cp",
-        media + 4,
-    ]
-    command += ["-recv_timeout", PATIENCE * 1000, *arguments]
+    patience = ["-timeout", 3 * PATIENCE, "-timeout_error", "-recv_timeout", PATIENCE * 1000]
+    command = [program("sipp"), "-sf", scenario, "-m", calls, "-nostdin", *patience]
+    command += [*own_ports(host, port), *arguments]
     with running(command, log, cwd=folder) as process:
         yield process
         eventually(lambda: process.poll() is not None or not check)

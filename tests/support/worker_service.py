@@ -26,6 +26,9 @@ class Service:
     def crash(self, secret):
         raise ValueError(secret)
 
+    def crash_later(self, secret):
+        asyncio.get_running_loop().call_soon(self.crash, secret)
+
     def block(self):
         re.match(r"(a+)+$", "a" * 99 + "b")
 

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from tests.support import sipp as s
-from tests.support.needs import program
+from tests.support.needs import absent, program
 from tests.support.served import Served, write_app
 from tests.support.sip_live import logged
 
@@ -26,7 +26,7 @@ def server(tmp_path_factory):
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
     except OSError:
-        pytest.skip("this machine has no IPv6 loopback")
+        absent("this machine has no IPv6 loopback")
     folder = tmp_path_factory.mktemp("server")
     write_app(folder, "wait", WAIT)
     (folder / "vxml.toml").write_text(CONFIG)

@@ -14,7 +14,7 @@ import trustme
 
 from tests.support import sipp as s
 from tests.support.baresip import baresip
-from tests.support.needs import VXML
+from tests.support.needs import VXML, absent
 from tests.support.served import Served, write_app
 from tests.support.sip_live import document, eventually, free_port, logged, web_server
 from vxml_engine.sip.caller import Caller
@@ -71,6 +71,7 @@ def server(tmp_path_factory, web):
     (folder / "vxml.toml").write_text(
         f"""[sip]
         forward_headers = ["X-Account"]
+        routes = {{"500" = "retired"}}
         tls = {{listen = "127.0.0.1:{tls_port}", certificate = "server.pem"}}"""
     )
     options = ["--config", "vxml.toml", "--allow-transfer", "sip:*@127.0.0.1:*", "--sip-trace"]
@@ -120,6 +121,14 @@ def test_refusals(server, tmp_path, app, steps):
     s.phone(tmp_path, server, app, steps)
 
 
+async def test_a_route_to_an_app_that_is_not_served_gets_an_apology_and_a_record(server):
+    async with Caller(server.uri("500")) as caller:
+        assert await caller.listen(30)
+        assert await caller.until_hang_up(30)
+    record = await server.record(caller.server_call_id)
+    assert (record["app"], record["reason"], record["error"]) == ("retired", "error", "error.badfetch")
+
+
 def test_cancel(server, web, tmp_path):
     invite = {"uri": f"{s.HERE};voicexml={web.url}/slow.vxml", "branch": "z9hG4bK-cancelled"}
     steps = [
@@ -141,7 +150,7 @@ def test_rfc_5552(server, web, tmp_path):
 def test_keys_from_recorded_rfc_4733_packets(server, tmp_path):
     captures = Path("/usr/share/sip-tester")
     if not captures.is_dir() or os.geteuid():
-        pytest.skip("SIPp plays its captures only as root")
+        absent("SIPp plays its captures only as root")
     play = '<nop><action><exec play_pcap_audio="{}/dtmf_2833_{}.pcap"/></action></nop>' + s.pause(400)
     presses = [play.format(captures, key) for key in [*"1124", "pound"]]
     presses[-1] = presses[-1].removesuffix(s.pause(400))
@@ -289,6 +298,8 @@ def test_vxml_call_speaks_and_saves_what_it_heard(server, tmp_path):
         (["sip:nobody@{sip}"], 1, "404 Not Found: no app has this name"),
         (["sips:pin@{tls}"], 1, "certificate verify failed"),
         (["sip:pin@{sip}", "--keys", "1x"], 2, "no key 'X'"),
+        (["sip:pin@{sip}", "--wait", "nan"], 2, "--wait takes a number of seconds"),
+        (["sip:pin@{sip}", "--play", "none.wav"], 2, "none.wav: there is no such file"),
         (["pin"], 2, "is not a sip:"),
     ],
 )

@@ -100,9 +100,10 @@ async def test_an_invite_names_its_document(serve, phone, calls):
     assert calls[0].connection.aai == calls[0].connection.details["requesturi"]["aai"] == {"x": 1, "y": True}
 
 
-async def test_a_served_apps_url_runs_with_its_settings(serve, phone, calls):
+@pytest.mark.parametrize("page", ["index.vxml", "pages/loans.vxml"])
+async def test_a_served_apps_url_runs_with_its_settings(serve, phone, calls, page):
     await serve()
-    await phone.call(target=f"{DIALOG};voicexml=http://apps.example/bank/index.vxml")
+    await phone.call(target=f"{DIALOG};voicexml=http://apps.example/bank/{page}")
     assert calls[0].app.name == "bank"
 
 

@@ -8,7 +8,7 @@ from tests.support.sip_network import AGENT, PHONE, Peer, sdp
 from vxml_engine.events import Event
 from vxml_engine.interpreter.channel import Listening, Transfer
 from vxml_engine.sip.headers import Address
-from vxml_engine.sip.outgoing import Refused
+from vxml_engine.sip.outgoing import OutgoingCall, Refused
 from vxml_engine.sip.uri import Uri
 
 pytestmark = pytest.mark.looptime
@@ -219,6 +219,20 @@ async def test_an_outbound_call_runs_an_app(serve, agent):
     assert (call.started, call.stream.parameters.codec) == (1, "PCMA")
     await agent.ask("BYE", 200)
     assert call.left == ""
+
+
+async def test_an_outbound_call_that_is_ended_as_it_is_answered_gets_a_bye(serve, agent, calls, monkeypatch):
+    def answered_then_ended(outgoing, response):
+        answered(outgoing, response)
+        calls[0].line.hang_up({})
+
+    answered = OutgoingCall._answered
+    monkeypatch.setattr(OutgoingCall, "_answered", answered_then_ended)
+    dialling = asyncio.create_task((await serve()).dial(DEST, APPS["menu"]))
+    await agent.accept("INVITE", body=ANSWER)
+    await agent.expect("ACK")
+    await agent.accept("BYE")
+    await dialling
 
 
 async def test_outbound_calls_that_fail(serve, agent, calls):

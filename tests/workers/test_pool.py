@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.support.needs import ROOT
+from tests.support.served import until
 from tests.support.worker_service import Multiplier, Service
 from vxml_engine.events import Event
 from vxml_engine.workers.address import Client
@@ -53,9 +54,11 @@ async def test_logs_reach_the_main_process_without_exception_messages(pool, capl
     service = pool.pick().service
     with pytest.raises(Event, match="ValueError"):
         await service.call(Service.crash, "pin 4321")
+    await service.call(Service.crash_later, "pin 4321")
+    await service.call(Service.add, 1, 1)
     await service.call(Service.warn)
     await service.call(Service.add, 1, 1)
-    assert "in crash" in caplog.text
+    assert caplog.text.count("in crash") == 2
     assert "4321" not in caplog.text
     assert (caplog.records[-1].message, caplog.records[-1].call) == ("3 left", "abc")
 
@@ -78,6 +81,15 @@ async def test_a_lost_worker_fails_its_calls_and_is_replaced(pool, fault):
     assert closed.is_set()
     assert await worker.service.call(Service.add, 1, 2) == 3
     assert worker.restarts == 1
+
+
+async def test_where_a_worker_was_stuck_is_logged_and_not_printed(capfd, caplog):
+    await (pool := Pool("test", Service, patience=2)).start()
+    with pytest.raises(Gone):
+        await pool.pick().service.call(Service.block)
+    await until(lambda: [each for each in caplog.records if "in block" in str(getattr(each, "fields", ""))])
+    await pool.stop()
+    assert not capfd.readouterr().err
 
 
 async def test_a_connection_without_the_secret_is_refused(pool):

@@ -16,6 +16,7 @@ import argparse
 import json
 import logging
 import os
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -125,10 +126,14 @@ async def _prepare(kind: str, value: str, language: str) -> Any:
         case "say":
             return await synthesize(value, language)
         case "play":
-            return decode(Audio(Path(value).resolve().as_uri(), Path(value).read_bytes()))
+            if not (path := Path(value)).is_file():
+                raise ValueError(f"--play {value}: there is no such file")
+            return decode(Audio(path.resolve().as_uri(), path.read_bytes()))
         case "keys":
             return check_keys(value)
         case "wait":
+            if not re.fullmatch(r"\d*\.?\d+", value):
+                raise ValueError(f"--wait takes a number of seconds, such as 0.5, not {value!r}")
             return float(value)
 
 

@@ -23,7 +23,7 @@ from vxml_engine.interpreter.keypad import Keypad
 from vxml_engine.interpreter.prompts import Audio, Prompt, Speech
 from vxml_engine.media import files
 from vxml_engine.media.bridge import Bridge
-from vxml_engine.media.collector import Collector
+from vxml_engine.media.collector import Collector, Judge
 from vxml_engine.media.playback import Playback
 from vxml_engine.media.recording import Recorder, beep, converted
 from vxml_engine.media.sounds import Borrow, SoundFiles
@@ -49,6 +49,7 @@ class AudioChannel:
         """During a transfer: where signalling attaches the second leg."""
         self.borrow: Borrow | None = None
         """Gets the file of a `Loan`, where the dialog is in another process."""
+        self.judge: Judge | None = None
         self.speech = speech
         self._stream, self._line, self._files = stream, line, sound_files
         self._loop = asyncio.get_running_loop()
@@ -186,7 +187,7 @@ class AudioChannel:
 
     @contextmanager
     def _collecting(self, listening: Listening, **options: bool) -> Iterator[Collector]:
-        with closing(Collector(self._keypad, self.speech, listening, **options)) as collector:
+        with closing(Collector(self._keypad, self.speech, listening, self.judge, **options)) as collector:
             self._collector, self._stream.sink = collector, collector.hear if collector.listener else None
             try:
                 yield collector

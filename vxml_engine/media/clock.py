@@ -18,6 +18,9 @@ READS_A_TICK = 64
 MAX_LAG = 0.2
 """After a longer stall the missed ticks are skipped, as their packets would come too late to be played."""
 
+SELECT_LIMIT = 512
+"""Windows has only `select`, which past this many sockets fails for them all."""
+
 Receiver = Callable[[bytes, Any], None]
 log = logging.getLogger(__name__)
 
@@ -31,6 +34,11 @@ class Phase:
         self._timer: asyncio.TimerHandle | None = None
         self.ticks: dict[Callable[[], None], Callable[[], None]] = {}
         """What runs at each tick, and what is told if that fails."""
+
+    def check_room(self, sockets: int) -> None:
+        limited = isinstance(self._selector, selectors.SelectSelector)
+        if limited and len(self._selector.get_map()) + sockets > SELECT_LIMIT:
+            raise OSError("this worker can watch no more sockets; raise `workers`")
 
     def watch(self, sock: socket.socket, receiver: Receiver) -> None:
         self._selector.register(sock, selectors.EVENT_READ, (sock.recvfrom, receiver))

@@ -3,36 +3,55 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
 
+from vxml_engine.events import Event
 from vxml_engine.interpreter.channel import Hypothesis, Input, Listening
 from vxml_engine.interpreter.keypad import KeyEntry, Keypad
 from vxml_engine.interpreter.prompts import Prompt
+from vxml_engine.media.unheard import Unheard
 from vxml_engine.speech.client import Line
 from vxml_engine.speech.listener import Listener
 
 RECHECK_SECONDS = 0.1
+RETRY_SECONDS = 5.0
+
+Judge = Callable[[Input], Awaitable[bool]]
+"""Whether the app would understand these words. A learned grammar takes any, and doubts their meaning."""
+log = logging.getLogger(__name__)
 
 
 class Collector:
     """With `hotword`, only a match counts, whatever the prompts say. With `any_key`, one key is an input."""
 
     def __init__(
-        self, keypad: Keypad, speech: Line, listening: Listening, hotword: bool = False, any_key: bool = False
+        self,
+        keypad: Keypad,
+        speech: Line,
+        listening: Listening,
+        judge: Judge | None,
+        hotword: bool = False,
+        any_key: bool = False,
     ) -> None:
+        if any_key:
+            listening = replace(listening, interdigittimeout=0, termtimeout=0)
         self._loop = asyncio.get_running_loop()
         self.result: asyncio.Future[Input] = self._loop.create_future()
         self.on_bargein: Callable[[], None] = lambda: None
         self._keypad, self._listening, self._any_key = keypad, listening, any_key
+        self._speech, self._judge = speech, judge
         self._always_hotword = self._hotword = hotword
         self._deaf = self._begun = False
         self._entry = KeyEntry(listening)
         self._key_timer: asyncio.TimerHandle | None = None
         self._noinput_timer: asyncio.TimerHandle | None = None
-        self.listener: Listener | None = None
-        if "voice" in listening.inputmodes and any("voice" in each.modes for each in listening.grammars):
-            self.listener = speech.listen(listening, self._begin, hotword)
-            self.listener.result.add_done_callback(self._heard)
+        self._after_listening: asyncio.Task[None] | None = None
+        self.listener: Listener | Unheard | None = None
+        if "voice" in listening.inputmodes:
+            self._listen()
 
     def prompt_began(self, prompt: Prompt) -> None:
         self._deaf = not prompt.bargein
@@ -106,18 +125,46 @@ class Collector:
         if self._key_timer:
             self._key_timer.cancel()
 
-    def _heard(self, heard: asyncio.Future[Input]) -> None:
-        if heard.cancelled() or not self.listener:
+    def _listen(self) -> None:
+        self._after_listening = None
+        if any("voice" in each.modes for each in self._listening.grammars):
+            self.listener = self._speech.listen(self._listening, self._begin, self._hotword)
+        elif self._always_hotword:
             return
-        if not (error := heard.exception()):
-            self._finish(heard.result())
-        elif not self.result.done():
+        else:
+            self.listener = Unheard(self._listening, self._begin)
+        self.listener.result.add_done_callback(self._heard)
+
+    def _heard(self, heard: asyncio.Future[Input]) -> None:
+        if heard.cancelled() or not self.listener or self.result.done():
+            return
+        error = heard.exception()
+        if error and self._always_hotword:
+            self._after_listening = self._loop.create_task(self._listen_later(error))
+        elif error:
             self.result.set_exception(error)
+        elif self._judge and not self._begun:
+            self._after_listening = self._loop.create_task(self._try_hotword(heard.result(), self._judge))
+        else:
+            self._finish(heard.result())
+
+    async def _listen_later(self, error: BaseException) -> None:
+        """A recogniser's failure must not cut off a caller who is talking to an agent."""
+        log.warning("a transfer goes on without its spoken hotword for now: %s", error)
+        await asyncio.sleep(RETRY_SECONDS)
+        self._listen()
+
+    async def _try_hotword(self, heard: Input, judge: Judge) -> None:
+        with suppress(Event):
+            if await judge(replace(heard, recording=None)):
+                return self._finish(heard)
+        return self._listen()
 
     def _time_out(self) -> None:
         if self._begun:
             return
-        if self._entry.pressed or (self.listener and self.listener.speaking):  # It may yet be the hotword.
+        speaking = self._after_listening or (self.listener and self.listener.speaking)
+        if self._entry.pressed or speaking:  # It may yet be the hotword.
             self._noinput_timer = self._loop.call_later(RECHECK_SECONDS, self._time_out)
         else:
             self._finish(Input())
@@ -128,6 +175,8 @@ class Collector:
             self._begin()
 
     def _stop_listening(self) -> None:
+        if self._after_listening:
+            self._after_listening.cancel()
         if self.listener:
             self.listener.close()
             self.listener = None

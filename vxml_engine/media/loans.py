@@ -10,7 +10,10 @@ from dataclasses import dataclass, replace
 
 from cachetools import LRUCache, cached
 
+from vxml_engine.events import Event
+from vxml_engine.interpreter.channel import Input, Listening
 from vxml_engine.interpreter.prompts import Audio, Prompt, Segment
+from vxml_engine.interpreter.recognition import understand
 from vxml_engine.media.files import is_playable
 
 CACHE_BYTES = 64 << 20
@@ -28,11 +31,16 @@ def _examine(audio: Audio) -> tuple[Loan, bool, int]:
 
 
 class Lender:
-    """One call's side, in the process that fetches its files. Private ones are never lent or cached."""
+    """What a call's dialog has and its media worker lacks: its files, and the meanings of its grammars.
+
+    Private files are never lent or cached.
+    """
 
     def __init__(self) -> None:
         self._files: dict[Loan, Audio] = {}
         """Those of the latest prompts."""
+        self.listening: Listening | None = None
+        """That of the latest request."""
 
     def can_play(self, audio: Audio) -> bool:
         return is_playable(audio) if audio.private else _examine(audio)[1]
@@ -54,6 +62,12 @@ class Lender:
 
     def file(self, loan: Loan) -> Audio:
         return self._files[loan]
+
+    def understands(self, heard: Input) -> bool:
+        try:
+            return not self.listening or bool(understand(heard, self.listening))
+        except Event:  # A faulty tag, which the app must be told of.
+            return True
 
     def _segment(self, segment: Segment) -> Segment:
         return self.audio(segment) if isinstance(segment, Audio) else segment

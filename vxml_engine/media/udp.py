@@ -20,6 +20,7 @@ class UdpStream(RtpStream):
     """RTP on `port`, and RTCP on the one above it."""
 
     def __init__(self, phase: Phase, host: str, port: int, timeout: float = 0) -> None:
+        phase.check_room(2)
         with ExitStack() as undo:
             self._rtp = undo.enter_context(_bound(host, port))
             self._rtcp = _bound(host, port + 1)

@@ -55,6 +55,7 @@ class MediaWorker:
         if not (channel := self.channels.get(call)):
             raise Event(HANGUP)
         channel.speech, channel.borrow = self.speech.line(speech), partial(dialog.call, Lender.file)
+        channel.judge = partial(dialog.call, Lender.understands)
         return channel
 
     async def warm_up(self, speech: SpeechSettings) -> None:

@@ -13,6 +13,8 @@ from vxml_engine.sip.settings import SipSettings, Tls
 from vxml_engine.sip.uri import join_host, split_host
 
 RECEIVE_BUFFER = 2 << 20
+SEND_BUFFER = 256 << 10
+"""macOS sends no datagram longer than this, which starts at 9 KiB: less than a BYE may need."""
 
 
 class Listeners:
@@ -70,6 +72,7 @@ def _bind(transport: str, host: str, port: int) -> socket.socket:
             bound.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, True)
         if transport == "UDP":
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
+            bound.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER)
         elif os.name == "posix":  # On Windows this would let two servers share the port.
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
         bound.bind((host, port))

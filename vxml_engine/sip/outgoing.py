@@ -82,18 +82,18 @@ class OutgoingCall:
         try:
             return await self._outcome
         except asyncio.CancelledError:
-            if not self._outcome.cancelled() and not self._outcome.exception():
-                self._outcome.result().hang_up()
-            self._cancel()
+            self.abandon()
             raise
         finally:
             self.flow.users -= 1
 
     def abandon(self) -> None:
-        """Have `invite` give up, or never begin."""
+        """Have `invite` give up or never begin, or hang up if the answer has just come."""
         if not self._outcome.done():
             self._outcome.set_exception(Refused(None, "the call was abandoned"))
-            self._cancel()
+        if not self._outcome.cancelled() and not self._outcome.exception():
+            self._outcome.result().hang_up()
+        self._cancel()
 
     def _send(self) -> None:
         fields = [self._contact, *CAPABILITIES, *self._destination.fields, *self._authorization.items()]
@@ -102,9 +102,8 @@ class OutgoingCall:
 
     def _cancel(self) -> None:
         transaction = self._transaction
-        if (
-            transaction and transaction.state is State.PROCEEDING and not self._cancelled
-        ):  # Not before a 1xx has come.
+        # Not before a 1xx has come.
+        if transaction and transaction.state is State.PROCEEDING and not self._cancelled:
             self._cancelled = True
             self._endpoint.begin(
                 transaction.companion("CANCEL", self.dialog.remote), self.flow, lambda _: None

@@ -20,9 +20,15 @@ _SHOWN = re.compile(
     r"|subscription-state|reason|warning|diversion|history-info|privacy|p-asserted-identity|x-vxml-call",
     re.I,
 )
+# So it is with parameters: an app reads those of the Request-URI, and may add its own to a transfer.
+_PARAMETERS = (
+    "branch|rport|received|maddr|f?tag|to-tag|from-tag|lr|transport|user|phone-context|expires|q|refresher"
+    "|retry-after|reason|cause|text|index|counter|privacy|screen|charset|boundary|handling|version"
+    "|voicexml|method|maxage|maxstale"
+)
 _IN_URIS = re.compile(
-    r"(;(?:aai|ccxml|postbody|postd)=|[?&](?!replaces=|reason=)[\w.-]++=)[^;>\s]*"
-    r"|(;voicexml=[^;>\s?]{0,512}?(?:%3f|\?))[^;>\s]*"
+    rf"(;(?!(?:{_PARAMETERS})=)[^;=>\s]{{1,128}}+=|[?&](?!replaces=|reason=)[\w.%-]++=)[^;>\s]*"
+    r"|(;voicexml=(?:[^;>\s/]{0,16}+//(?=[^;>\s/]{0,256}?(?:%40|@))|[^;>\s?]{0,512}?(?:%3[fb]|\?)))[^;>\s]*"
     r"|(sips?:[^:@>\s]{0,128}+:)[^@>\s/;]{0,128}+(?=@)",
     re.I,
 )

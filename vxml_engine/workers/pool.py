@@ -9,9 +9,11 @@ import pickle
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from threading import Thread
+from typing import IO, Any
 
 from vxml_engine.events import Event
 from vxml_engine.workers.address import Client, listen
@@ -66,6 +68,8 @@ class Worker(Client):
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = _spawn(self._name, theirs, self._listener)
+        self._output = Thread(target=_log_output, args=(self._name, self.process.stderr), daemon=True)
+        self._output.start()
         self._control = Link(self.address.name, service=self).attach(ours).root
         level = logging.getLogger().getEffectiveLevel()
         start = self._control.call(
@@ -79,6 +83,7 @@ class Worker(Client):
         if self.process:
             self.process.kill()
             await asyncio.to_thread(self.process.wait)
+            await asyncio.to_thread(self._output.join, BEAT_SECONDS)  # Its last words may be why it ended.
 
     async def _watch(self) -> None:
         while True:
@@ -151,15 +156,20 @@ class Pool:
 def _spawn(name: str, *sockets: socket.socket) -> subprocess.Popen[bytes]:
     # A group of its own keeps Ctrl-C from it. Speech engines print, so standard output is shut.
     options: dict[str, Any]
+    python = sys.executable
+    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     if sys.platform == "win32":
         options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        # A virtual environment's python.exe only launches the real one, whose pid the sockets need.
+        environment["__PYVENV_LAUNCHER__"], python = python, getattr(sys, "_base_executable", python)
     else:
         options = {"process_group": 0, "pass_fds": [sock.fileno() for sock in sockets]}
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "vxml_engine.workers", name],
+        [python, "-P", "-m", "vxml_engine.workers", name],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
-        env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        stderr=subprocess.PIPE,
+        env=environment,
         **options,
     )
     if sys.platform == "win32":
@@ -170,3 +180,12 @@ def _spawn(name: str, *sockets: socket.socket) -> subprocess.Popen[bytes]:
     with process.stdin:
         pickle.dump(handles, process.stdin)
     return process
+
+
+def _log_output(name: str, errors: IO[bytes]) -> None:
+    """Where it was stuck or crashed, and what its engines print, must not break the log's format."""
+    with errors:
+        while first := os.read(errors.fileno(), 1):
+            time.sleep(0.1)  # A traceback is written in many pieces.
+            if text := (first + os.read(errors.fileno(), 1 << 16)).decode(errors="replace").strip():
+                log.warning("a %s worker printed this", name, extra={"fields": {"output": text}})

@@ -22,6 +22,7 @@ from vxml_engine.workers.link import Link
 
 BEAT_SECONDS = 0.5
 START_SECONDS = 120.0
+log = logging.getLogger(__name__)
 
 
 class Supervisor(Protocol):
@@ -96,6 +97,11 @@ def describe(error: BaseException) -> str:
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
 
 
+def log_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """An event loop's own handler logs a callback's arguments and an exception's message."""
+    log.error("%s", context["message"].partition("(")[0], exc_info=context.get("exception"))
+
+
 def alive() -> None:
     """Tell the watchdog that long work, which keeps the event loop from turning, is making progress."""
     if Process.current:
@@ -103,6 +109,7 @@ def alive() -> None:
 
 
 async def _run(control: socket.socket, listener: socket.socket) -> None:
+    asyncio.get_running_loop().set_exception_handler(log_fault)
     Process.current = Process(control, listener)
     while True:
         await asyncio.sleep(BEAT_SECONDS)
@@ -111,6 +118,7 @@ async def _run(control: socket.socket, listener: socket.socket) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Service managers signal us all; the main process drains.
+    faulthandler.enable()
     handles = pickle.load(sys.stdin.buffer)
     if sys.platform == "win32":
         sockets = [socket.fromshare(handle) for handle in handles]

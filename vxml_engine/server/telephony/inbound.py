@@ -22,6 +22,7 @@ from vxml_engine.sip.endpoint import CALL_HEADER, Endpoint
 from vxml_engine.sip.incoming import Incoming
 from vxml_engine.sip.invitation import Invitation
 from vxml_engine.sip.session import Session
+from vxml_engine.sip.uri import escape
 
 if TYPE_CHECKING:
     from vxml_engine.server.calls import Calls
@@ -92,7 +93,7 @@ class InboundCall:
         for name in [self._name, fallback] if fallback and not self._chosen else [self._name]:
             if not (app := self._chosen or self._apps.get(name)):
                 log.error("the SIP settings name the app %r, which is not being served", name)
-                continue
+                app = App(name, f"unserved:{escape(name)}")  # Its failure to load gives the call a record.
             with suppress(Event):  # The call has logged and recorded it.
                 await self._line.call.load(app, connection)
                 return True

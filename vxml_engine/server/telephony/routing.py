@@ -49,7 +49,8 @@ def chosen_app(uri: Uri, apps: Mapping[str, App], template: App) -> App | None:
     if len(given) != len(uri.pairs()):
         raise Refusal(400, "a parameter of the Request-URI is repeated")
     start = _start_request(given)
-    owners = sorted(apps.values(), key=lambda app: app.url != start.url)
+    # Apps may share an origin, and one's documents must not run with another's permissions.
+    owners = sorted(apps.values(), key=lambda app: (app.url != start.url, -_shared(app.url, start.url)))
     for app, policy in [
         *((app, Policy(app.url)) for app in owners),
         (template, Policy("", template.allow_hosts)),
@@ -58,6 +59,11 @@ def chosen_app(uri: Uri, apps: Mapping[str, App], template: App) -> App | None:
             policy.check(start.url)
             return replace(app, url=start.url, start=start)
     raise Refusal(403, "the voicexml URL is outside every app; --allow-host would allow its host")
+
+
+def _shared(url: str, other: str) -> int:
+    """How many folders deep the two agree."""
+    return sum(other.startswith(url[: at + 1]) for at, letter in enumerate(url) if letter == "/")
 
 
 def _start_request(given: dict[str, str]) -> resource.Request:
