@@ -1,5 +1,6 @@
 """Repair as a caller meets it, through the real interpreter."""
 
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -280,6 +281,23 @@ async def test_values_stay_private_even_when_corrected_at_a_safe_field(call):
     assert "austin" not in stored
     spoken = [each for each in result.segments if isinstance(each, Speech)]
     assert [each.text for each in spoken if each.private] == ["Okay, Boston.", "Did you say Austin?"]
+
+
+@pytest.mark.parametrize("strategy", ["explicit", "implicit", "thresholds", "utility"])
+async def test_no_run_of_answers_breaks_a_call_or_leaks_a_value(call, strategy):
+    phrases = ["yes", "no", "austin", "no denver", "no to austin", "to boston", "from denver to austin"]
+    phrases += ["monday", "no friday", "help", "mumble"]
+    rng = random.Random(strategy)
+
+    def action():
+        heard = " | ".join(f"{rng.random():.2f} {each}" for each in rng.sample(phrases, rng.randint(1, 3)))
+        return rng.choice([f"/say {heard}"] * 6 + ["", "/dtmf 1", "/dtmf 2", "/noise 0.9"])
+
+    shared = setting("universals", "help") + '<catch event="vxml.confirm.giveup"><clear/></catch>'
+    for document in [route(strategy), route(strategy).replace("To?", CITIES), trip(strategy)] * 10:
+        result = await call(shared + document, *(action() for _ in range(20)))
+        assert result.ended.error is None
+        assert "austin" not in repr([mask(event) for event in result.events]).lower()
 
 
 @pytest.mark.parametrize(("name", "value"), [("stakes", "nan"), ("stakes", "-1"), ("calibration", "0 1 0")])
