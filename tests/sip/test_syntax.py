@@ -105,7 +105,7 @@ def test_a_damaged_message_is_dropped_refused_or_usable(data):
         return
     bytes(Request("X", "sip:a", request.fields))
     if not request.fault:
-        repr(session_variables.inbound("id", request, None)).encode()
+        repr(session_variables.inbound("id", request, [])).encode()
 
 
 @given(

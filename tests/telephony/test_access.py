@@ -56,6 +56,19 @@ async def test_a_password_works_once_from_where_it_was_asked_for(serve, phone, a
     assert len(calls) == 1
 
 
+async def test_guessing_locks_out_the_guesser_alone_and_a_forger_nobody(serve, phone, agent, calls):
+    await serve(peers=[], users={"alice": "secret"})
+    challenge = await phone.ask("INVITE", 401, body=sdp())
+    for guess in range(10):
+        await phone.ask("INVITE", 403, authorization(challenge, "alice", guess), body=sdp())
+        await agent.ask("INVITE", 401, authorization(challenge, "alice", guess), body=sdp())
+    await phone.ask("INVITE", 503, authorization(challenge, "alice", "secret"), body=sdp())
+    for peer, pause in ((agent, 0), (phone, 60)):
+        await asyncio.sleep(pause)
+        await peer.call(authorization(await peer.ask("INVITE", 401, body=sdp()), "alice", "secret"))
+    assert len(calls) == 2
+
+
 async def test_a_flood_stays_within_the_rate_and_spares_other_calls(serve, phone, agent, calls):
     endpoint = (await serve(limits={"invites_per_second": 20})).endpoint
     await agent.call()

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Callable
 from ipaddress import ip_address
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from vxml_engine.sip.digest import Authenticator
 from vxml_engine.sip.message import Request
 from vxml_engine.sip.settings import SipSettings
 
+MAX_WRONG_PASSWORDS, LOCKOUT_SECONDS = 10, 60
+
 Clock = Callable[[], float]
+log = logging.getLogger("vxml.sip")
 
 
 class Refusal(Exception):
@@ -52,6 +56,7 @@ class Access:
         self._settings = settings
         self._clock = clock
         self._rates: LRUCache[str, Rate] = LRUCache(10_000)
+        self._wrong: TTLCache[str, int] = TTLCache(10_000, LOCKOUT_SECONDS, clock)
         passwords = {name: password.get_secret_value() for name, password in settings.users.items()}
         self._authenticator = Authenticator(settings.realm, passwords, clock)
 
@@ -70,8 +75,13 @@ class Access:
             raise Refusal(503, "too many calls are being set up", ("Retry-After", "1"))
         if self._trusts(host):
             return
+        if (wrong := self._wrong.get(host, 0)) >= MAX_WRONG_PASSWORDS:
+            raise Refusal(503, "too many wrong passwords", ("Retry-After", str(LOCKOUT_SECONDS)))
         match self._authenticator.verify(invite, host):
             case "wrong":
+                self._wrong[host] = wrong + 1
+                if wrong + 1 == MAX_WRONG_PASSWORDS:
+                    log.warning("%s gave too many wrong passwords, and is refused for a minute", host)
                 raise Refusal(403, "wrong user name or password")
             case "absent" | "stale" as verdict:
                 raise Refusal(401, "", self._authenticator.challenge(host, stale=verdict == "stale"))

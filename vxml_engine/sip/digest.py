@@ -92,19 +92,19 @@ class Authenticator:
         offered = _digests(request.headers.get("authorization", []))
         if not (values := next((each for each in offered if each.get("realm") == self._realm), None)):
             return "absent"
+        # The nonce first: it shows that the source is not forged, so wrong guesses can be held against it.
+        nonce = values.get("nonce", "")
+        stamp = nonce.rpartition(".")[0]
+        age = self._clock() - (number(stamp.partition(".")[0]) or 0)
+        if not _same(self._sign(stamp, source), nonce) or age > NONCE_SECONDS:
+            return "stale"
         try:
             expected = compute(values, self._passwords[values["username"]], request.method)
         except KeyError:
             return "wrong"
         if not _same(expected, values.get("response", "").lower()):
             return "wrong"
-        stamp = values["nonce"].rpartition(".")[0]
-        age = self._clock() - (number(stamp.partition(".")[0]) or 0)
-        if (
-            not _same(self._sign(stamp, source), values["nonce"])
-            or age > NONCE_SECONDS
-            or expected in self._used
-        ):
+        if expected in self._used:
             return "stale"
         self._used[expected] = True
         return "good"

@@ -17,6 +17,7 @@ from vxml_engine.server.telephony.destinations import fallback_uri
 from vxml_engine.server.telephony.line import SipLine
 from vxml_engine.server.telephony.routing import chosen_app, route
 from vxml_engine.server.telephony.transfer import Transferring
+from vxml_engine.sip import sdp
 from vxml_engine.sip.access import Refusal
 from vxml_engine.sip.endpoint import CALL_HEADER, Endpoint
 from vxml_engine.sip.incoming import Incoming
@@ -86,9 +87,10 @@ class InboundCall:
     async def _load(self) -> bool:
         """Whether the app, or else the fallback app, is ready to run."""
         invitation, fallback = self._invitation, self._endpoint.settings.fallback.app
-        connection = session_variables.inbound(
-            self._line.call.id, invitation.request, invitation.media.parameters
-        )
+        media = session_variables.agreed(invitation.media.parameters)
+        if not invitation.request.content(sdp.MEDIA_TYPE):
+            media = session_variables.offered(self._endpoint.settings.codecs)
+        connection = session_variables.inbound(self._line.call.id, invitation.request, media)
         self._line.call.connection = connection  # For a fallback transfer, should no app load.
         for name in [self._name, fallback] if fallback and not self._chosen else [self._name]:
             if not (app := self._chosen or self._apps.get(name)):

@@ -121,9 +121,9 @@ class Telephony:
         line.call = call = await self._calls.open(outgoing.flow.local[0], line, call_id)
         fields.append((CALL_HEADER, call.id))
         try:
-            await call.load(
-                app, session_variables.outbound(call.id, outgoing.dialog, aai)
-            )  # Ring nobody for a broken app.
+            media = session_variables.offered(self._settings.codecs)
+            connection = session_variables.outbound(call.id, outgoing.dialog, aai, media)
+            await call.load(app, connection)  # Ring nobody for a broken app.
             async with asyncio.timeout(timeout):
                 session = await outgoing.invite(call.stream.port)
         except BaseException:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -24,7 +24,10 @@ _REASONS = {
 }
 
 
-def inbound(call: str, invite: Request, media: RtpParameters | None) -> Connection:
+Media = list[dict[str, Any]]
+
+
+def inbound(call: str, invite: Request, media: Media) -> Connection:
     given: dict[str, Any] = dict(invite.uri.pairs())
     given |= {name: _json_or_text(given[name]) for name in ("aai", "ccxml") if name in given}
     return Connection(
@@ -39,12 +42,12 @@ def inbound(call: str, invite: Request, media: RtpParameters | None) -> Connecti
             "headers": _headers(invite.headers),
             "requesturi": given,
             "uri": readable(invite.target),
-            "media": _media(media),
+            "media": media,
         },
     )
 
 
-def outbound(call: str, dialog: Dialog, aai: str | None) -> Connection:
+def outbound(call: str, dialog: Dialog, aai: str | None, media: Media) -> Connection:
     return Connection(
         local_uri=dialog.local.strip("<>"),
         remote_uri=dialog.remote.strip("<>"),
@@ -53,7 +56,12 @@ def outbound(call: str, dialog: Dialog, aai: str | None) -> Connection:
         version="2.0",
         originator="local",
         aai=aai,
-        details={"headers": {"call-id": dialog.call_id}, "requesturi": {}, "uri": dialog.target, "media": []},
+        details={
+            "headers": {"call-id": dialog.call_id},
+            "requesturi": {},
+            "uri": dialog.target,
+            "media": media,
+        },
     )
 
 
@@ -108,13 +116,22 @@ def _user_to_user(value: str) -> str | None:
     return data
 
 
-def _media(media: RtpParameters | None) -> list[dict[str, Any]]:
-    """Directions are as the caller sees them."""
+def agreed(media: RtpParameters | None, outgoing: bool = False) -> Media:
+    """The direction is as whoever placed the call sees it."""
     if not media:
         return []
-    direction = ("inactive", "recvonly", "sendonly", "sendrecv")[2 * media.receiving + media.sending]
-    names = [media.codec, *["telephone-event"] * (media.event_payload_type is not None)]
-    formats = [{"name": f"audio/{name}", "rate": "8000"} for name in names]
+    sends, receives = (media.sending, media.receiving) if outgoing else (media.receiving, media.sending)
+    direction = ("inactive", "recvonly", "sendonly", "sendrecv")[2 * sends + receives]
+    return _stream(direction, [media.codec], media.event_payload_type is not None)
+
+
+def offered(codecs: Iterable[str]) -> Media:
+    """Where the offer is ours, the app loads before the answer has come."""
+    return _stream("sendrecv", codecs, events=True)
+
+
+def _stream(direction: str, codecs: Iterable[str], events: bool) -> Media:
+    formats = [{"name": f"audio/{name}", "rate": "8000"} for name in [*codecs, *["telephone-event"] * events]]
     return [{"type": "audio", "direction": direction, "format": formats}]
 
 
