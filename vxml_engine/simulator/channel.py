@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from vxml_engine.events import Event
-from vxml_engine.grammar.base import Progress
 from vxml_engine.interpreter.channel import (
     HANGUP,
     Hypothesis,
@@ -21,6 +20,7 @@ from vxml_engine.interpreter.channel import (
 )
 from vxml_engine.interpreter.keypad import KeyEntry, Keypad
 from vxml_engine.interpreter.prompts import Audio, Break, Mark, Prompt, Segment, Speech
+from vxml_engine.interpreter.recognition import understand
 from vxml_engine.media import files
 from vxml_engine.simulator.actions import Action, FarEnd, HangUp, LeaveMessage, Noise, Press, Say, Waiting
 
@@ -44,30 +44,40 @@ class TextChannel:
         return files.is_playable(audio)
 
     async def play(self, prompts: tuple[Prompt, ...]) -> None:
-        self._begin(prompts)
+        self._check_caller()
+        if not all(prompt.bargein for prompt in prompts):
+            self._keypad.clear()
         self._listen_to(prompts, None)
 
     async def collect(self, prompts: tuple[Prompt, ...], listening: Listening) -> Input:
-        self._begin(prompts)
-        hotword = bool(prompts) and prompts[-1].bargein and prompts[-1].bargeintype == "hotword"
-        if heard := self._keyed(listening, hotword):
-            return replace(heard, mark=self._listen_to(prompts, 0))
+        hotword = bool(prompts) and _wants_hotword(prompts[0])
+        if heard := self._typed_ahead(prompts, lambda: self._keyed(listening, hotword)):
+            return heard
         while True:
             action = await self._next("input", listening)
             barge_in = action.barge_in if isinstance(action, Say | Press) else None
-            if barge_in is None or _can_interrupt(prompts, barge_in):
+            playing = None if barge_in is None else _playing_at(prompts, barge_in)
+            if playing is None or playing.bargein:
                 break
-        mark = self._listen_to(prompts, barge_in)
-        if not (heard := self._hear(action, listening, hotword)):
+        deciding = playing or (
+            prompts[-1] if prompts else None
+        )  # The last one's type lasts through the timeout.
+        heard = self._hear(action, listening, hotword=deciding is not None and _wants_hotword(deciding))
+        mark = self._listen_to(prompts, barge_in if heard else None)
+        if not heard:
             self.now += listening.timeout
             return Input(mark=mark)
         return replace(heard, mark=mark) if mark else heard
 
     async def record(self, prompts: tuple[Prompt, ...], request: Record) -> Recorded:
         files.check_recordable(request.media_type)
-        await self.play(prompts)
-        if early := self._record_key(request):
+        if early := self._typed_ahead(prompts, lambda: self._record_key(request)):
             return Recorded(None, early)
+        mark = self._listen_to(prompts, None)
+        recorded = await self._record(request)
+        return replace(recorded, input=replace(recorded.input, mark=mark))
+
+    async def _record(self, request: Record) -> Recorded:
         action = await self._next("record", request.listening)
         if isinstance(action, Say):
             action = LeaveMessage(MESSAGE_SECONDS)
@@ -82,12 +92,17 @@ class TextChannel:
         return Recorded(recording, self._record_key(request) or Input(), hung_up=self._gone)
 
     async def transfer(self, prompts: tuple[Prompt, ...], request: Transfer) -> Transferred:
-        await self.play(prompts)
-        heard = self._keyed(request.listening, hotword=True)
-        if request.type == "blind" and not heard:
+        if early := self._typed_ahead(prompts, lambda: self._keyed(request.listening, hotword=True)):
+            return Transferred("near_end_disconnect", 0, early)
+        mark = self._listen_to(prompts, None)
+        transferred = await self._connect(request)
+        return replace(transferred, input=replace(transferred.input, mark=mark))
+
+    async def _connect(self, request: Transfer) -> Transferred:
+        if request.type == "blind":
             self._gone = True
             return Transferred("transferred")
-        start = self.now
+        start, heard = self.now, None
         while not heard:
             action = await self._next("transfer", request.listening)
             if isinstance(action, FarEnd):
@@ -103,11 +118,16 @@ class TextChannel:
     async def hang_up(self, values: dict[str, Any]) -> None:
         self._gone = True
 
-    def _begin(self, prompts: tuple[Prompt, ...]) -> None:
+    def _check_caller(self) -> None:
         if self._gone:
             raise Event(HANGUP)
-        if not all(prompt.bargein for prompt in prompts):
+
+    def _typed_ahead(self, prompts: tuple[Prompt, ...], take: Callable[[], Input | None]) -> Input | None:
+        """Waiting keys barge in on the first prompt, and so skip all the others (section 4.1.5)."""
+        self._check_caller()
+        if prompts and not prompts[0].bargein:
             self._keypad.clear()
+        return take()
 
     async def _next(self, waiting: Waiting, listening: Listening) -> Action:
         while isinstance(action := await self._actor(waiting, listening), Noise):
@@ -150,12 +170,17 @@ class TextChannel:
             self._keypad.press(key, self.now)
 
     def _keyed(self, listening: Listening, hotword: bool) -> Input | None:
-        """The next entry from the keys pressed so far; for a hotword, the next that matches."""
-        while self._keypad.feed(entry := KeyEntry(listening)):
-            self.now += 0 if entry.done else entry.wait
-            if entry.matched or not hotword:
-                return entry.input
-        return None
+        """The next entry from the keys pressed so far; for a hotword, the first run of them that matches."""
+        entry = KeyEntry(listening)
+        if self._keypad.feed(entry) and not entry.done:
+            self.now += entry.wait
+        while hotword and entry.pressed and not entry.matched:
+            stray, entry = entry, KeyEntry(listening)
+            for key in stray.pressed[1:]:
+                if not entry.done:
+                    entry.press(key)
+            self._keypad.feed(entry)
+        return entry.input if entry.pressed else None
 
     def _record_key(self, request: Record) -> Input | None:
         if not request.dtmfterm:
@@ -195,19 +220,20 @@ def _duration(segment: Segment) -> float:
     return 0.0
 
 
-def _can_interrupt(prompts: tuple[Prompt, ...], moment: float) -> bool:
+def _playing_at(prompts: tuple[Prompt, ...], moment: float) -> Prompt | None:
     for prompt in prompts:
         moment -= sum(map(_duration, prompt.segments))
         if moment < 0:
-            return prompt.bargein
-    return True
+            return prompt
+    return None
+
+
+def _wants_hotword(prompt: Prompt) -> bool:
+    return prompt.bargein and prompt.bargeintype == "hotword"
 
 
 def _is_hotword(hypotheses: tuple[Hypothesis, ...], listening: Listening) -> bool:
-    return any(
-        each.confidence >= listening.confidencelevel
-        and Progress.COMPLETE in grammar.progress(each.utterance, "voice")
-        for each in hypotheses
-        for grammar in listening.grammars
-        if "voice" in grammar.modes
-    )
+    try:
+        return bool(understand(Input("voice", hypotheses), listening))
+    except Event:  # A tag failed, so the words matched; the interpreter will throw it.
+        return True
