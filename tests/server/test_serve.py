@@ -19,6 +19,7 @@ from tests.support.audio_call import audio, pitch
 from tests.support.capture import write_capture
 from tests.support.needs import VXML, absent, program, shared
 from tests.support.served import Served, until, write_app
+from tests.support.sipp import own_ports
 from vxml_engine.interpreter.prompts import Audio
 from vxml_engine.media import files
 from vxml_engine.media.tones import tone
@@ -81,11 +82,11 @@ async def test_sipp_keys_a_pin_stays_silent_and_speaks_a_zip_code(server, tmp_pa
     write_capture(tmp_path / "zip.pcap", files.decode(Audio("zip.wav", clip.read_bytes())))
     (application := web.Application()).router.add_get("/", submit)
     async with TestServer(application) as site:
-        options = (
-            f"-s zip -m 1 -i 127.0.0.1 -nostdin -timeout 60 -key submit {site.make_url('/')} {server.sip}"
-        )
+        options = f"-s zip -m 1 -nostdin -timeout 60 -key submit {site.make_url('/')} {server.sip}".split()
         scenario = Path(__file__).with_name("pin_and_zip.xml")
-        phone = await asyncio.create_subprocess_exec(sipp, "-sf", scenario, *options.split(), cwd=tmp_path)
+        phone = await asyncio.create_subprocess_exec(
+            sipp, "-sf", scenario, *own_ports(), *options, cwd=tmp_path
+        )
         assert await phone.wait() == 0
     assert submitted == [{"pin": "1234", "zip": "15217", "silences": "1"}]
 

@@ -39,7 +39,7 @@ class Lender:
     def __init__(self) -> None:
         self._files: dict[Loan, Audio] = {}
         """Those of the latest prompts."""
-        self.listening: Listening | None = None
+        self.listening = Listening()
         """That of the latest request."""
 
     def can_play(self, audio: Audio) -> bool:
@@ -65,7 +65,7 @@ class Lender:
 
     def understands(self, heard: Input) -> bool:
         try:
-            return not self.listening or bool(understand(heard, self.listening))
+            return bool(understand(heard, self.listening))
         except Event:  # A faulty tag, which the app must be told of.
             return True
 

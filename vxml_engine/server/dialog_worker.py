@@ -137,14 +137,14 @@ class AudioDialog(Dialog):
             await self._ask(AudioChannel.play, self._lender.prompts(prompts))
 
     async def collect(self, prompts: tuple[Prompt, ...], listening: Listening) -> Input:
-        self._language = listening.language
+        self._language, self._lender.listening = listening.language, listening
         return await self._ask(AudioChannel.collect, self._lender.prompts(prompts), listening)
 
     async def record(self, prompts: tuple[Prompt, ...], request: Record) -> Recorded:
         return await self._ask(AudioChannel.record, self._lender.prompts(prompts), request)
 
     async def transfer(self, prompts: tuple[Prompt, ...], request: Transfer) -> Transferred:
-        prompts = self._lender.prompts(prompts)
+        prompts, self._lender.listening = self._lender.prompts(prompts), request.listening
         if request.transferaudio:
             request = replace(request, transferaudio=self._lender.audio(request.transferaudio))
         return await self._ask(AudioChannel.transfer, prompts, request)

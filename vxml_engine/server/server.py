@@ -37,6 +37,7 @@ from vxml_engine.speech.recognition import RecognitionService
 from vxml_engine.speech.synthesis import SynthesisService
 from vxml_engine.webrtc.gateway import Gateway
 from vxml_engine.workers.pool import Pool
+from vxml_engine.workers.process import log_fault
 
 LAST_REQUESTS_SECONDS = 3.0
 """For apps to submit what they have, once a stopping server has hung up on their callers."""
@@ -70,6 +71,7 @@ class Server:
     async def running(self) -> AsyncIterator[None]:
         """Calls can be taken inside; leaving hangs up on those that are left."""
         _allow_many_sockets()
+        asyncio.get_running_loop().set_exception_handler(log_fault)
         async with AsyncExitStack() as stack:
             stack.callback(self.database.close)
             self.recorder = Recorder(self.database, self.config.data, self.config.records, self.node)
