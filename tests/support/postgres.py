@@ -50,6 +50,16 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding}")
         return f"{server}/{name}"
 
+    def guard(self, name, password):
+        """Make this database, and from now on ask for this password."""
+        with self._connect(
+            f"postgresql://vxml@127.0.0.1:{self.port}/postgres", autocommit=True
+        ) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"ALTER ROLE vxml PASSWORD '{password}'")
+        (self.folder / "data" / "pg_hba.conf").write_text("host all all 127.0.0.1/32 scram-sha-256\n")
+        self._run("pg_ctl", "reload")
+
     def __enter__(self):
         self.start()
         return self
