@@ -1,20 +1,21 @@
 """Dialog turns per CPU-second for apps of several shapes, and the memory of a waiting call.
 
-python benchmarks/dialogs.py
+python -m benchmarks.dialogs
 """
 
 import asyncio
 import gc
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from itertools import cycle, islice
-from pathlib import Path
 
 import psutil
 
+from benchmarks.harness import run
+from tests.support.needs import ROOT
+from tests.support.sip_live import document
 from vxml_engine.interpreter.session import Session
 from vxml_engine.interpreter.settings import App
 from vxml_engine.interpreter.trace import Heard
@@ -22,7 +23,7 @@ from vxml_engine.simulator.actions import HangUp, parse_action
 from vxml_engine.simulator.channel import TextChannel
 
 SESSIONS, TARGET_KB = 5000, 280
-BANK = Path(__file__).resolve().parents[1] / "apps" / "bank" / "index.vxml"
+BANK = ROOT / "apps" / "bank" / "index.vxml"
 
 APP_SERVER = """
 import asyncio, itertools
@@ -30,7 +31,8 @@ from aiohttp import web
 
 PAGE = '''<vxml version="2.1" xmlns="http://www.w3.org/2001/vxml"><var name="serial" expr="{0}"/>
 <form><field name="code" type="digits?length=4"><prompt>This is page {0}. Your code?</prompt>
-<nomatch>Four digits, please.</nomatch><filled><submit next="/" method="post"/></filled></field></form></vxml>'''
+<nomatch>Four digits, please.</nomatch>
+<filled><submit next="/" method="post"/></filled></field></form></vxml>'''
 serials = itertools.count()
 
 async def page(request):
@@ -46,10 +48,6 @@ async def main():
 
 asyncio.run(main())
 """
-
-
-def document(body):
-    return f'<vxml version="2.1" xmlns="http://www.w3.org/2001/vxml">{body}</vxml>'
 
 
 def menu(size):
@@ -82,7 +80,8 @@ def heavy_scripts():
 def data_each_turn():
     return document(
         """<form><field name="code" type="digits?length=4"><filled><data name="d" src="rows.xml"/>
-        <value expr="d.getElementsByTagName('total').item(0).firstChild.data"/><clear/></filled></field></form>"""
+        <value expr="d.getElementsByTagName('total').item(0).firstChild.data"/>
+        <clear/></filled></field></form>"""
     )
 
 
@@ -175,5 +174,4 @@ async def main(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(0 if asyncio.run(main(Path(scratch))) else 1)
+    run(main)

@@ -1,6 +1,6 @@
 """Time the loading and matching of grammars, beside lark's Earley parser on the same grammars.
 
-python benchmarks/grammars.py [--no-peer]
+python -m benchmarks.grammars [--no-peer]
 
 Times are the process's CPU time, the least of several runs. Exits 1 if a target is missed.
 """

@@ -1,21 +1,17 @@
 """History pages among a million stored calls, and what recording, export and a report cost.
 
-python benchmarks/history.py [--calls N] [--postgresql]
+python -m benchmarks.history [--calls N] [--postgresql]
 """
 
 import argparse
 import json
-import sys
-import tempfile
 import time
 from contextlib import ExitStack, closing
 from itertools import islice
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from sqlalchemy import text
 
+from benchmarks.harness import run
 from tests.support.postgres import Postgres
 from tests.support.records import START, entered, travel_calls
 from vxml_engine.interpreter import trace
@@ -125,21 +121,20 @@ def reporting(database):
     print(f"report: {SAMPLE / (time.process_time() - started):,.0f} calls a CPU-second")
 
 
-def main():
+def main(folder):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=1_000_000)
     parser.add_argument("--postgresql", action="store_true", help="use a throwaway cluster, not SQLite")
     args = parser.parse_args()
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(Postgres()).new_database() if args.postgresql else None
         database = stack.enter_context(closing(Database(url, folder)))
         worst = pages(database, args.calls)
         recording(database, folder)
         reporting(database)
     print(f"slowest page among {args.calls:,} calls: {worst * 1000:.1f} ms (target {PAGE_TARGET * 1000:.0f})")
-    return int(worst > PAGE_TARGET)
+    return worst <= PAGE_TARGET
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run(main)

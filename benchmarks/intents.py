@@ -1,6 +1,6 @@
 """Time to train on each of three public corpora, and to understand one sentence.
 
-    python benchmarks/intents.py
+    python -m benchmarks.intents
 
 Training is timed from an empty cache, with the embedding model already downloaded.
 """
@@ -8,18 +8,17 @@ Training is timed from an empty cache, with the embedding model already download
 import asyncio
 import json
 import os
-import sys
-import tempfile
 import time
-from pathlib import Path
 from statistics import mean, quantiles
 
+from benchmarks.harness import run
+from tests.support.needs import shared
 from vxml_engine.fetch.files import read_file
 from vxml_engine.grammar import intents, robust
 from vxml_engine.grammar.intents import encoder
 from vxml_engine.grammar.loader import from_phrases
 
-SHARED = Path(__file__).resolve().parents[2] / "shared" / "intents"
+SHARED = shared("intents")
 MAX_TRAINING_SECONDS = 120
 MAX_SENTENCE_MS = 10
 
@@ -55,14 +54,12 @@ def tolerant(count):
     return mean(times) <= MAX_SENTENCE_MS
 
 
-def main():
+def main(cache):
     if not encoder.present():
         encoder.download()
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ.update(VXML_EMBEDDINGS=str(encoder.folder()), VXML_INTENTS_CACHE=cache)
-        met = [*map(tolerant, [10, 50_000]), *map(learned, ["banking77", "clinc150", "snips"])]
-    sys.exit(not all(met))
+    os.environ.update(VXML_EMBEDDINGS=str(encoder.folder()), VXML_INTENTS_CACHE=str(cache))
+    return all([*map(tolerant, [10, 50_000]), *map(learned, ["banking77", "clinc150", "snips"])])
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -1,6 +1,6 @@
 """Fit the weights that turn an intent classifier's scores into confidences (about five minutes).
 
-    python benchmarks/intents_calibrate.py [--write]
+    python -m benchmarks.intents_calibrate [--write]
 
 It draws apps of many sizes from the corpora's training files, and asks each of them sentences that it did
 not learn from: its own, and some from intents that it lacks. The test splits are not read. The figures

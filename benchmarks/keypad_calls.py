@@ -56,7 +56,10 @@ class Load(NamedTuple):
 def hold_calls(name, folder, pid, address, user, calls, media, seconds):
     ramp = ENTRY_SECONDS  # It spreads the callers' entries evenly.
     phones, answers = Phones(media.packets(3 * ramp + seconds + 10)), folder / "answers.log"
-    steps = [s.call(body=media.offer(phones.port), answer=["m=audio.*"]), s.pause((ramp + seconds + 3) * 1000)]
+    steps = [
+        s.call(body=media.offer(phones.port), answer=["m=audio.*"]),
+        s.pause((ramp + seconds + 3) * 1000),
+    ]
     options = ["-s", user, "-r", calls / ramp, *MANY, "-trace_logs", "-log_file", answers]
     with phones.socket, s.sipp(folder, [*steps, s.hang_up(2)], address, *options, calls=calls) as sipp:
         phones.run(ramp + 2)
@@ -66,13 +69,17 @@ def hold_calls(name, folder, pid, address, user, calls, media, seconds):
         while sipp.poll() is None:
             phones.run(0.2)
     errors = pacing_errors(arrivals)
-    keys = dict(re.findall(r"m=audio (\d+)(?:(?!m=audio).)*?inline:([\w+/]+)", answers.read_text(), re.DOTALL))
-    hearing = sum(media.is_sound(packets, keys.get(str(port))) for (_, port), packets in phones.samples.items())
+    keys = dict(
+        re.findall(r"m=audio (\d+)(?:(?!m=audio).)*?inline:([\w+/]+)", answers.read_text(), re.DOTALL)
+    )
+    hearing = sum(
+        media.is_sound(packets, keys.get(str(port))) for (_, port), packets in phones.samples.items()
+    )
     delivered = (len(errors) + calls) / (calls * seconds * 50)
     load = Load(calls, cores, np.percentile(errors, 99), hearing == calls and delivered > 0.99)
     print(
         f"{name}, {calls} calls: {shares(cores)}, or {load.cost:.2f} a thousand\n"
-        f"  pacing error {np.median(errors):.2f} ms at the median, {load.pacing:.2f} ms at the 99th percentile; "
+        f"  pacing error {np.median(errors):.2f} ms (median), {load.pacing:.2f} ms (99th percentile); "
         f"{delivered:.1%} of packets came; {hearing} callers heard sound"
     )
     return load

@@ -2,7 +2,7 @@
 
 It is measured again while one peer sends 2,000 INVITEs a second and acknowledges none.
 
-python benchmarks/sip_barge_in.py
+python -m benchmarks.sip_barge_in
 """
 
 import asyncio
@@ -10,16 +10,13 @@ import random
 import socket
 import statistics
 import struct
-import sys
-import tempfile
 import time
 from contextlib import nullcontext
-from pathlib import Path
 
 import numpy as np
 import soundfile
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from benchmarks.harness import run
 from tests.support import sipp as s
 from tests.support.served import Served, write_app
 from vxml_engine.sip.endpoint import Endpoint
@@ -88,5 +85,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        sys.exit(not main(Path(folder)))
+    run(main)

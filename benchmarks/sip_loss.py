@@ -1,17 +1,14 @@
 """Calls that complete when a tenth of the SIP messages are lost, each way. Target: 99.5 % of 1,000.
 
-python benchmarks/sip_loss.py
+python -m benchmarks.sip_loss
 """
 
 import asyncio
 import re
-import sys
-import tempfile
-from pathlib import Path
 
 import looptime
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from benchmarks.harness import run
 from tests.support import sipp as s
 from tests.support.served import Served, write_app
 from tests.support.sip_live import eventually
@@ -54,5 +51,4 @@ def with_sipp(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        sys.exit(not all([in_memory(), with_sipp(Path(folder))]))
+    run(lambda folder: all([in_memory(), with_sipp(folder)]))

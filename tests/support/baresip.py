@@ -19,7 +19,7 @@ net_interface 127.0.0.1
 dns_server 127.0.0.1:{port}
 rtp_ports 33000-60000
 ctrl_tcp_listen 127.0.0.1:{control}
-audio_source aufile,{folder}/silence.wav
+audio_source aufile,{folder}/source.wav
 audio_player aubridge,unused
 audio_alert aubridge,alert
 ausrc_srate 8000
@@ -31,7 +31,6 @@ module g722.so
 module srtp.so
 module aufile.so
 module aubridge.so
-module sndfile.so
 module_tmp account.so
 module_app menu.so
 module_app ctrl_tcp.so
@@ -39,7 +38,8 @@ module_app ctrl_tcp.so
 
 
 class Baresip:
-    def __init__(self, folder, control):
+    def __init__(self, folder, control, pid, port):
+        self.pid, self.sip = pid, f"127.0.0.1:{port}"
         self._folder = folder
         self._control = control
         self._events = []
@@ -98,15 +98,16 @@ def _write(path, samples):
 
 
 @contextmanager
-def baresip(folder, account="", config=""):
-    """`account` holds parameters such as `;audio_codecs=pcma`."""
+def baresip(folder, account="", config="", sound=(), record=True):
+    """`account` holds parameters such as `;audio_codecs=pcma`. Each call begins with `sound`."""
     executable = program("baresip")
     modules = next((each for each in MODULES if Path(each).is_dir()), None) or absent(
         "baresip has no modules"
     )
     (folder := folder / "baresip").mkdir()
     port = free_port(3)
-    _write(folder / "silence.wav", [])
+    config += "module sndfile.so\n" * record
+    _write(folder / "source.wav", sound)
     (folder / "config").write_text(
         CONFIG.format(port=port, control=port + 2, folder=folder, modules=modules) + config
     )
@@ -117,8 +118,8 @@ def baresip(folder, account="", config=""):
             return socket.create_connection(("127.0.0.1", port + 2), PATIENCE)
 
     with (
-        running([executable, "-4", "-f", folder], folder / "log"),
+        running([executable, "-4", "-f", folder], folder / "log") as process,
         eventually(connect, (folder / "log").read_text) as control,
         control.makefile("rwb") as stream,
     ):
-        yield Baresip(folder, stream)
+        yield Baresip(folder, stream, process.pid, port)

@@ -1,0 +1,188 @@
+"""50,000 calls from SIPp, with hang-ups at random moments and an app server that stalls and fails.
+
+After each round, once the server is idle, its sockets and tasks must be as they were after the first.
+Its memory must be level over the second half, and each call must have exactly one record.
+
+python -m benchmarks.soak [--calls N] [--rate N]
+"""
+
+import argparse
+import asyncio
+import random
+import re
+import time
+from collections import Counter
+from contextlib import closing
+from typing import NamedTuple
+
+import psutil
+from aiohttp import web
+
+from benchmarks.harness import by_process, run
+from tests.support import sipp as s
+from tests.support.served import Served, until
+from tests.support.sip_live import document
+from tests.support.web import Api
+from vxml_engine.records.database import Database
+from vxml_engine.records.history import Filter, History
+
+ROUNDS, BYTES_A_CALL, CANCELLING = 10, 200, 0.1
+PAGE = """<property name="inputmodes" value="{modes}"/><var name="serial" expr="{serial}"/>
+  <catch event="connection.disconnect.hangup"><submit next="last" namelist="serial" method="post"/></catch>
+  <form><field name="key" type="digits?length=1"><prompt>Please press a key. {value}</prompt>
+  <filled><submit next="{next}" namelist="key" method="post"/></filled></field></form>"""
+SETTINGS = """workers = 1
+defaults.properties.fetchtimeout = "1.5s"
+apps.never.properties.fetchtimeout = "4s"
+"""
+LAST = document("<form><block><exit/></block></form>")
+
+
+class Level(NamedTuple):
+    megabytes: float
+    sockets: Counter
+    tasks: Counter
+
+
+class Site:
+    """One request in five goes wrong, and the page `never` is never sent."""
+
+    def __init__(self):
+        self._chance = random.Random(1)
+
+    async def answer(self, request):
+        chance = self._chance
+        page = PAGE.format(
+            modes="dtmf voice" if chance.random() < 0.01 else "dtmf",
+            serial=chance.getrandbits(30),
+            value='<value expr="serial % 100"/>' if chance.random() < 0.05 else "",
+            next=chance.choice(["page", "page", "last"]),
+        )
+        page = LAST if request.path == "/last" else document(page)
+        await request.read()
+        fault = chance.choice(["slow", "stall", "500", "cut", "broken", *[None] * 20])
+        match "stall" if request.path == "/never" else fault:
+            case "slow":
+                await asyncio.sleep(chance.random())
+            case "stall":
+                await asyncio.Future()
+            case "500":
+                return web.Response(status=500)
+            case "cut":
+                request.transport.abort()
+            case "broken":
+                page = page[: len(page) // 2]
+        return web.Response(text=page, headers={"Set-Cookie": f"visit={chance.random()}"})
+
+
+def some_time(milliseconds):
+    return f'<pause distribution="uniform" min="0" max="{milliseconds}"/>'
+
+
+def talking():
+    """Two keys and a BYE. At any moment the server's own BYE may come first."""
+    ours = [some_time(600), s.keys("1", 2), some_time(600), s.keys("2", 3), some_time(600), s.hang_up(4)]
+    theirs = ['<label id="_unexp.main"/>', s.bye_from_server()]
+    return "".join([s.call(), *ours, '<nop next="end"/>', *theirs, '<label id="end"/><nop/>'])
+
+
+def cancelling():
+    same = {"uri": s.HERE, "branch": "z9hG4bK-[pid]-[call_number]"}
+    steps = [s.request("INVITE", 1, body=s.audio(), **same), s.expect(100), some_time(300)]
+    steps += [s.request("CANCEL", 1, **same), s.expect(180, optional=True), s.expect(200), s.expect(487)]
+    return "".join([*steps, s.request("ACK", 1, **same)])
+
+
+def place_calls(folder, server, name, calls, rate):
+    """Gives each call's caller. SIPp checks that every one goes as SIP says, and loses no message."""
+
+    def sipp(steps, app, share, *options):
+        steps = steps.replace("+15550100", f"{name}-{app}-[call_number]")
+        options = (server.sip, "-s", app, "-r", rate * share, "-l", 10_000, "-buff_size", 4_000_000, *options)
+        callers.extend(f"{name}-{app}-{number + 1}" for number in range(round(calls * share)))
+        return s.sipp(folder, steps, *options, "-nr", calls=round(calls * share))
+
+    callers = []
+    with (
+        sipp(talking(), "page", 1 - CANCELLING, "-rtp_echo") as most,
+        sipp(cancelling(), "never", CANCELLING, "-pause_msg_ign"),
+    ):
+        most.wait()
+    return callers
+
+
+async def level(server, site_port):
+    def sockets(process):  # Idle connections to the site are pooled for a while.
+        kept = (each for each in process.net_connections("all") if each.status == psutil.CONN_ESTABLISHED)
+        pooled = sum(site_port in each.raddr[1:] or http_port in each.laddr[1:] for each in kept)
+        return len(process.net_connections("all")) - pooled
+
+    http_port = int(server.http.rpartition(":")[2])
+    async with Api(server.http) as api:
+        tasks = re.findall(r'vxml_tasks\{kind="(\w+)"\} (\d+)', await api.get("/metrics"))
+    memory = by_process(server.process.pid, lambda process: process.memory_info().rss).total()
+    return Level(
+        memory / 1e6, by_process(server.process.pid, sockets), Counter({k: int(n) for k, n in tasks})
+    )
+
+
+async def settled(server, site_port, first):
+    """The level when no call is left. Workers report their tasks twice a second."""
+    await until(lambda: not server.health()[1]["calls"], 90)
+    deadline = time.monotonic() + 10
+    await asyncio.sleep(0.6)
+    while first and (await level(server, site_port))[1:] != first[1:] and time.monotonic() < deadline:
+        await asyncio.sleep(0.3)
+    return await level(server, site_port)
+
+
+async def soak(folder, calls, rate, rounds=ROUNDS):
+    """Gives the level after each round, the callers, the records, and the faults in the log."""
+    runner = web.ServerRunner(web.Server(Site().answer, access_log=None, handler_cancellation=True))
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
+    port, levels, callers = runner.addresses[0][1], [], []
+    apps = [f"http://127.0.0.1:{port}/{name}" for name in ("page", "never")]
+    (folder / "vxml.toml").write_text(SETTINGS)
+    server = await asyncio.to_thread(Served, folder, *apps, "--config", folder / "vxml.toml")
+    with server:
+        for number in range(rounds):
+            callers += await asyncio.to_thread(place_calls, folder, server, number, calls // rounds, rate)
+            levels.append(now := await settled(server, port, next(iter(levels), None)))
+            counts = f"{now.sockets.total()} sockets, {now.tasks.total()} tasks"
+            print(f"{len(callers):6} calls: {now.megabytes:.1f} MB, {counts}", flush=True)
+        faults = [line for line in server.log() if "fault" in line["message"] or "worker" in line["message"]]
+    await runner.cleanup()
+    with closing(Database(None, server.data)) as database:
+        return levels, callers, list(History(database).all(Filter())), faults
+
+
+def failures(levels, callers, records, faults):
+    """Of all but memory."""
+    recorded = Counter(re.search(r"\d+-\w+-\d+", record["caller"])[0] for record in records)
+    missing, extra = Counter(callers) - recorded, recorded - Counter(callers)
+    found = {
+        f"{missing.total()} calls have no record, such as {next(iter(missing), '')}": missing,
+        f"{extra.total()} records are too many": extra,
+        f"sockets or tasks are not level: {levels}": any(each[1:] != levels[0][1:] for each in levels),
+        "the server reports no tasks": not levels[0].tasks,
+        f"the log has {len(faults)} faults, such as {faults[:1]}": faults,
+    }
+    return [text for text, failed in found.items() if failed]
+
+
+async def main(folder, args):
+    levels, callers, records, faults = await soak(folder, args.calls, args.rate)
+    print(f"{len(records)} records:", dict(Counter(record["reason"] for record in records).most_common()))
+    growth = (levels[-1].megabytes - levels[ROUNDS // 2 - 1].megabytes) * 1e6 / (len(callers) / 2)
+    print(f"memory over the second half: {growth:+.0f} bytes a call (target {BYTES_A_CALL})")
+    print(*(failed := failures(levels, callers, records, faults)), sep="\n")
+    # A short run ends before the caches, and the 32 seconds of finished transactions, have filled.
+    return not failed and (growth <= BYTES_A_CALL or args.calls < parser.get_default("calls"))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=50_000)
+    parser.add_argument("--rate", type=int, default=200, help="new calls a second")
+    run(main, parser.parse_args())
