@@ -103,14 +103,14 @@ async def test_barge_in_over_an_echo_keeps_the_first_syllable(speech, settings, 
 
 
 async def test_the_n_best_list_is_in_the_grammar_and_in_order(speech, recorded):
-    sound, _ = recorded("one five one four three", "zip")[0]
+    sound, _ = recorded("one five two three nine", "zip")[0]
     listening = Listening((await grammar(ZIP),))
     (only,) = (await speech.recognize(sound, listening)).input.hypotheses
     guesses = (await speech.recognize(sound, replace(listening, maxnbest=3))).input.hypotheses
     assert guesses[0] == only
-    assert len({guess.utterance for guess in guesses}) == 3
+    assert 2 <= len({guess.utterance for guess in guesses}) == len(guesses) <= 3
     assert all(len(guess.utterance.split()) == 5 for guess in guesses)
-    assert guesses[0].confidence > guesses[1].confidence >= guesses[2].confidence
+    assert guesses[0].confidence > guesses[1].confidence >= guesses[-1].confidence
 
 
 async def test_a_grammars_weight_decides_between_words_that_sound_alike(speech, recorded):

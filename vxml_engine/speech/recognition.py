@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import operator
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache, reduce
 
@@ -19,7 +20,9 @@ from vxml_engine.speech.interfaces import Choice, Decoding, Recognizer, Search
 
 log = logging.getLogger(__name__)
 
-MAX_SEARCHES = 128
+MAX_SEARCHES = 200
+ARCS_A_SEARCH = 1500
+"""A large network counts as several searches, so that the cache's memory is bounded."""
 MAX_UTTERANCES = 64
 FORGOTTEN_AFTER = 60.0
 """Seconds without audio, after which an utterance's caller is taken to have died."""
@@ -72,7 +75,9 @@ def recognizer(choice: Choice) -> Recognizer:
 
 class RecognitionService:
     def __init__(self) -> None:
-        self._searches: LRUCache[tuple[tuple[Choice, str, float], ...], list[Search]] = LRUCache(MAX_SEARCHES)
+        self._searches: LRUCache[Hashable, tuple[list[Search], int]] = LRUCache(
+            MAX_SEARCHES, operator.itemgetter(1)
+        )
         self._utterances: dict[str, _Utterance] = {}
 
     def load(self, choice: Choice) -> None:
@@ -111,11 +116,11 @@ class RecognitionService:
         key = tuple((choice, grammar.digest, weight) for choice, grammar, weight in task.grammars)
         if key not in self._searches:
             self._searches[key] = _prepare(task)
-        return self._searches[key]
+        return self._searches[key][0]
 
 
-def _prepare(task: Task) -> list[Search]:
-    """One search for all the closed grammars of each recogniser, and one for all the open ones."""
+def _prepare(task: Task) -> tuple[list[Search], int]:
+    """One search for all the closed grammars of each recogniser, and one for all the open ones; and their size."""
     closed: dict[Choice, list[tuple[WordNetwork, float]]] = {}
     free: dict[Choice, list[OpenSpeech]] = {}
     for choice, grammar, weight in task.grammars:
@@ -124,15 +129,17 @@ def _prepare(task: Task) -> list[Search]:
                 closed.setdefault(choice, []).append((network, weight))
             case OpenSpeech() as speech:
                 free.setdefault(choice, []).append(speech)
-    searches = []
+    searches, arcs = [], 0
     for choice, parts in closed.items():
         network = networks.union(*zip(*parts, strict=True))
+        arcs += len(network.arcs)
         if unheard := recognizer(choice).unheard(networks.words(network), network.lexicons):
             more = f" and {len(unheard) - 20} more" if unheard[20:] else ""
             log.warning("%s cannot hear these words: %s%s", choice, ", ".join(unheard[:20]), more)
         searches.append(recognizer(choice).prepare(network))
     for choice, wishes in free.items():
         examples = [example for wish in wishes for example in wish.examples]
+        arcs += 5 * len(examples)
         anything = not all(wish.examples for wish in wishes)
         searches.append(recognizer(choice).prepare(OpenSpeech(() if anything else tuple(examples))))
-    return searches
+    return searches, min(len(searches) + arcs // ARCS_A_SEARCH, MAX_SEARCHES // 2)

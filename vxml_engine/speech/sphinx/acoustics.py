@@ -1,7 +1,8 @@
-"""PocketSphinx's acoustic model as arrays. The decoder keeps its scores to itself, and confidence needs them.
+"""PocketSphinx's acoustic model as arrays, narrowed to the telephone band.
 
 Each phone has a codebook of Gaussians for each of three streams. A senone, one state of a phone in some
-context, is a mixture over its phone's codebooks.
+context, is a mixture over its phone's codebooks. The model was trained on sound up to 6.8 kHz. Cepstra
+are linear in the log spectrum, so its Gaussians can be projected on to the part that a telephone carries.
 """
 
 from __future__ import annotations
@@ -19,12 +20,23 @@ from vxml_engine.speech.pcm import Floats
 Ints = NDArray[np.intp]
 
 MODEL = Path(get_model_path("en-us/en-us"))
-STREAMS, GAUSSIANS, CEPSTRA, STATES = 3, 128, 13, 3
+STREAMS, GAUSSIANS, STATES = 3, 128, 3
+WIDE_BANDS, WIDE_CEPSTRA = 25, 13
+BANDS, CEPSTRA = 19, 10
 SILENCE = "SIL"
 LEAST_VARIANCE = 10.0
 """A few Gaussians have none, and would claim any perfectly steady sound."""
 _INSIDE, _FIRST, _LAST, _ONLY = range(4)
 _PHONE = np.dtype([("states", "<i4"), ("transitions", "<i4"), ("context", "u1", 4)])
+
+
+def to_cepstra(bands: int = BANDS, cepstra: int = CEPSTRA) -> Floats:
+    """The matrix from log band powers to liftered cepstra."""
+    order = np.arange(cepstra)
+    cosines = np.cos(np.pi * np.outer(np.arange(bands) + 0.5, order) / bands) * np.sqrt(
+        np.where(order, 2, 1) / bands
+    )
+    return np.asarray(cosines * (1 + 11 * np.sin(np.pi * order / 22)), np.float32)
 
 
 def with_deltas(cepstra: Floats) -> Floats:
@@ -36,8 +48,9 @@ def with_deltas(cepstra: Floats) -> Floats:
 class AcousticModel:
     def __init__(self) -> None:
         self._read_definition((MODEL / "mdef").read_bytes())
-        means = self._read_gaussians("means")
-        variances = self._read_gaussians("variances").clip(min=LEAST_VARIANCE)
+        narrowing = np.linalg.pinv(to_cepstra(WIDE_BANDS, WIDE_CEPSTRA))[:, :BANDS] @ to_cepstra()
+        self.means = means = self._read_gaussians("means") @ narrowing
+        self.variances = variances = self._read_gaussians("variances").clip(min=LEAST_VARIANCE) @ narrowing**2
         constants = (means**2 / variances + np.log(variances)).sum(-1, keepdims=True)
         self.gaussians = -0.5 * np.concatenate([1 / variances, -2 * means / variances, constants], -1)
         """Log densities, as polynomials in the features: by stream, phone, Gaussian and term."""
@@ -51,6 +64,17 @@ class AcousticModel:
         places = [_ONLY] if len(phones) == 1 else [_FIRST, *[_INSIDE] * (len(phones) - 2), _LAST]
         states: Ints = self._states[self._triphones[places, row[1:-1], row[:-2], row[2:]]]
         return states.ravel()
+
+    def save(self, folder: Path) -> dict[str, str]:
+        """Write the files that differ from the wideband model's, and return the decoder's options for them."""
+        for name, values in [("mean", self.means), ("var", self.variances)]:
+            shape = [0x11223344, len(self.phones), STREAMS, GAUSSIANS, *[CEPSTRA] * STREAMS, values.size]
+            header = b"s3\nversion 1.0\nendhdr\n" + np.array(shape, np.int32).tobytes()
+            (folder / name).write_bytes(header + values.swapaxes(0, 1).astype(np.float32).tobytes())
+        streams = "/".join(f"{at * CEPSTRA}-{(at + 1) * CEPSTRA - 1}" for at in range(STREAMS))
+        features = f"-feat 1s_c_d_dd -ncep {CEPSTRA} -ceplen {CEPSTRA} -svspec {streams} -cmn none"
+        (folder / "featparams").write_text(features)
+        return {"hmm": str(MODEL)} | {name: str(folder / name) for name in ("mean", "var", "featparams")}
 
     def _read_definition(self, data: bytes) -> None:
         at = 12 + int.from_bytes(data[8:12], "little")
@@ -68,9 +92,9 @@ class AcousticModel:
         self.phone_of[self._states] = np.concatenate([np.arange(bases), base])[:, None]
 
     def _read_gaussians(self, name: str) -> Floats:
-        size = len(self.phones) * STREAMS * GAUSSIANS * CEPSTRA
+        size = len(self.phones) * STREAMS * GAUSSIANS * WIDE_CEPSTRA
         values = np.frombuffer((MODEL / name).read_bytes()[-4 * size - 4 : -4], "<f4")  # Then a checksum.
-        return values.reshape(-1, STREAMS, GAUSSIANS, CEPSTRA).swapaxes(0, 1)
+        return values.reshape(-1, STREAMS, GAUSSIANS, WIDE_CEPSTRA).swapaxes(0, 1)
 
 
 @cache

@@ -15,6 +15,8 @@ from vxml_engine.speech.pcm import Floats
 from vxml_engine.speech.sphinx.acoustics import STATES, Mixtures, acoustic_model
 from vxml_engine.speech.sphinx.alignment import Aligned
 
+USUAL_SURPRISE = 0.68
+FREE_TEXT_SHIFT = 1.5
 NEARLY_AS_LOUD = 5.0
 """In units of the first cepstrum: about 4 dB."""
 
@@ -62,5 +64,8 @@ def evidence(path: Sequence[Aligned], garbage: Floats, loudness: Floats, surpris
     )
 
 
-def chance(calibration: Floats, found: Floats) -> float:
-    return float(0.5 + 0.5 * np.tanh(calibration @ found / 2))
+def chance(calibration: Floats, found: Floats, free_text: bool) -> float:
+    # Real grammars have rare words that are near misses of common ones, as the made-up ones of
+    # calibration do not, so surprise counts for more. Free text is of use with a word or two wrong.
+    shift = FREE_TEXT_SHIFT if free_text else USUAL_SURPRISE - found[-1]
+    return float(0.5 + 0.5 * np.tanh((calibration @ found + shift) / 2))

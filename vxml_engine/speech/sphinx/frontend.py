@@ -1,7 +1,6 @@
-"""Telephone sound to the cepstra that the wideband acoustic model expects.
+"""Telephone sound to cepstra, free of the line's level, colour and noise.
 
-The model was trained on quiet 16 kHz speech. A small network stands in for the missing top octave,
-and takes out the line's level, colour and noise. `training` makes its weights.
+A small network, whose weights `training` makes, corrects the plain cepstra towards those of a clean line.
 """
 
 from __future__ import annotations
@@ -12,15 +11,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vxml_engine.speech.pcm import RATE, Floats, to_samples
+from vxml_engine.speech.sphinx.acoustics import BANDS, CEPSTRA, WIDE_BANDS
 
 Weights = Mapping[str, Floats]
 
 WINDOW, HOP, FFT = 200, 80, 256
-BANDS, WIDEBAND_BANDS = 20, 25
 CONTEXT = np.array([-6, -4, -2, -1, 0, 1, 2, 3])
 SETTLING = 70
 """The first frames wait for each other, so that the level is known before a word is judged."""
 HISTORY = 800
+INPUT_SCALE = 3
 TRUST = 100
 """After this many frames of speech, half of its colour is put down to the line."""
 _HAMMING = np.hamming(WINDOW).astype(np.float32)
@@ -28,7 +28,7 @@ _HAMMING = np.hamming(WINDOW).astype(np.float32)
 
 def mel_filters(warp: float = 1.0) -> Floats:
     """The model's own filters, as far as they lie under 4 kHz, with pre-emphasis."""
-    edges = warp * (np.geomspace(130 + 700, 6800 + 700, WIDEBAND_BANDS + 2) - 700)
+    edges = warp * (np.geomspace(130 + 700, 6800 + 700, WIDE_BANDS + 2) - 700)
     hertz = np.fft.rfftfreq(FFT, 1 / RATE)
     filters = np.stack([np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(BANDS)], 1)
     emphasis = np.abs(1 - 0.97 * np.exp(-1j * np.pi * hertz / RATE)) ** 2
@@ -49,8 +49,11 @@ def network_inputs(powers: Floats, usual_colour: Floats, start: int = 0) -> Floa
     """For each frame from `start`: the bands around it and the noise, against the speech heard until then."""
     frames = np.arange(start, len(powers))
     known = np.maximum(frames + CONTEXT[-1], SETTLING).clip(max=len(powers) - 1)
-    # Weighting by amplitude makes the mean that of the speech, however long the pauses.
-    weight = np.sqrt(powers.sum(1, keepdims=True))
+    # The noise is a mean in which the quietest frames count most; for the speech, it is the loudest.
+    power = powers.sum(1, keepdims=True, dtype=np.float64)
+    quiet = power**-3
+    noise = (quiet * powers).cumsum(0) / quiet.cumsum(0)
+    weight = np.sqrt(np.maximum(power - 2 * noise.sum(1, keepdims=True), power / 1000))
     total = weight.cumsum(0)[known]
     mean = (weight * np.log(powers)).cumsum(0)[known] / total - usual_colour
     level = mean.mean(1, keepdims=True)
@@ -58,12 +61,9 @@ def network_inputs(powers: Floats, usual_colour: Floats, start: int = 0) -> Floa
     amount = total**2 / (weight**2).cumsum(0)[known]
     line = usual_colour + level + (mean - level) * amount / (amount + TRUST)
 
-    padded = np.pad(powers, ((4, 0), (0, 0)), mode="reflect")
-    noise = np.minimum.accumulate(sliding_window_view(padded, 5, axis=0).mean(-1))[known]
     around = powers[(frames[:, None] + CONTEXT).clip(0, len(powers) - 1)]
-    bands = np.concatenate([around, noise[:, None]], 1) * np.exp(-line)[:, None]
-    inputs: Floats = (np.log(bands + 1e-4).reshape(len(frames), -1) + 3) / 3
-    return inputs
+    bands = np.concatenate([around, noise[known, None]], 1) * np.exp(-line)[:, None]
+    return (np.log(bands + 1e-4, dtype=np.float32).reshape(len(frames), -1) + 3) / INPUT_SCALE
 
 
 def layers(weights: Weights, inputs: Floats) -> tuple[Floats, Floats, Floats]:
@@ -91,7 +91,7 @@ class FrontEnd:
             self._powers = np.concatenate([self._powers, new])
         ready = len(self._powers) - int(CONTEXT[-1])
         if ready <= self._done or (ready < SETTLING and not hurry):
-            return np.zeros((0, len(self._weights["last_bias"])), np.float32)
+            return np.zeros((0, CEPSTRA), np.float32)
         inputs = network_inputs(self._powers, self._weights["usual_colour"], self._done)[: ready - self._done]
         self._powers = self._powers[max(0, ready - HISTORY) :]
         self._done = min(ready, HISTORY)

@@ -6,15 +6,17 @@ import math
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pocketsphinx import Decoder, get_model_path
+from pocketsphinx import Decoder, FsgModel, LogMath, get_model_path
 from pocketsphinx import Segment as Step
 
 from vxml_engine.grammar.base import GARBAGE, WordNetwork
 from vxml_engine.speech import networks
-from vxml_engine.speech.sphinx.acoustics import LEAST_VARIANCE, MODEL
+from vxml_engine.speech.spares import Spares
+from vxml_engine.speech.sphinx.acoustics import acoustic_model
 from vxml_engine.speech.sphinx.language_model import to_arpa
 from vxml_engine.speech.sphinx.pronunciation import DICTIONARY, pronunciations
 
@@ -22,12 +24,12 @@ NETWORK_OPTIONS = {
     "beam": 1e-60,
     "pbeam": 1e-60,
     "wbeam": 1e-45,
-    "wip": 0.1,
-    "silprob": 0.3,
+    "wip": 1.0,
+    "silprob": 1.0,
     "maxhmmpf": 5000,
 }
 NGRAM_OPTIONS = {"fwdflat": False, "maxhmmpf": 3000, "maxwpf": 20}
-GRAMMAR_WEIGHT = 4.0
+GRAMMAR_WEIGHT = 6.5
 """Acoustic scores overstate their case, so a grammar's probabilities are raised to this power."""
 LEAST_CHANCE = 1e-4
 GARBAGE_PHONES = (
@@ -55,21 +57,16 @@ SCORE_UNIT = 1024
 
 
 def _decoder(**options: Any) -> Decoder:
-    settings = {
-        "lm": None,
-        "dict": None,
-        "bestpath": False,
-        "pl_window": 0,
-        "varfloor": LEAST_VARIANCE,
-    } | options
-    decoder = Decoder(hmm=str(MODEL), loglevel="FATAL", **settings)
-    decoder.config["cmn"] = "none"  # The front end has done it. The model's own file overrides an argument.
-    decoder.reinit_feat()
-    return decoder
+    with tempfile.TemporaryDirectory() as folder:
+        usual = {"lm": None, "dict": None, "bestpath": False, "pl_window": 0, "loglevel": "FATAL"}
+        return Decoder(**acoustic_model().save(Path(folder)) | usual | options)
 
 
 class Blueprint(ABC):
     """How to make a decoder for one search. It knows only the words that it needs, so it is small."""
+
+    decoders: Spares[Decoder]
+    free_text = True
 
     def __init__(self, words: Iterable[str] = (), lexicons: Sequence[str] = ()) -> None:
         ways = {word: pronunciations(word, lexicons) for word in words}
@@ -101,6 +98,8 @@ class Blueprint(ABC):
 
 
 class Network(Blueprint):
+    free_text = False
+
     def __init__(self, network: WordNetwork) -> None:
         super().__init__(networks.words(network), network.lexicons)
         arcs: list[networks.Arc] = []
@@ -111,27 +110,12 @@ class Network(Blueprint):
                 arcs.append((start, end, word and self._names[word], chance))
         self._words |= {f"g{phone}": GARBAGE for phone in GARBAGE_PHONES}
         self._entries += [(f"g{phone}", phone) for phone in GARBAGE_PHONES]
-        states = {0: 0}  # Each state costs the search its own silence, so number only those in use.
-
-        def number(state: int) -> int:
-            return states.setdefault(state, len(states))
-
-        self._final = number(network.final)
-        self._arcs = [
-            (
-                number(start),
-                number(end),
-                min(max(chance, LEAST_CHANCE), 1) ** GRAMMAR_WEIGHT,
-                *filter(None, [name]),
-            )
-            for start, end, name, chance in networks.closed(arcs, network.final)
-        ]
-        # The decoder counts states by the arcs, and must see the first and the last.
-        self._arcs += [(state, state, 1.0) for state in (0, self._final)]
+        self._model = _finite_state_model(networks.closed(arcs, network.final), network.final)
+        self.decoders = Spares(self.build)
 
     def build(self) -> Decoder:
         decoder = self._with_words(NETWORK_OPTIONS)
-        decoder.add_fsg("network", decoder.create_fsg("network", 0, self._final, self._arcs))
+        decoder.add_fsg("network", self._model)
         decoder.activate_search("network")
         return decoder
 
@@ -142,11 +126,30 @@ class Network(Blueprint):
         return -sum(math.log(step.lscore) for step in counted) * SCORE_UNIT / GRAMMAR_WEIGHT
 
 
+def _finite_state_model(arcs: Sequence[networks.Arc], final: int) -> FsgModel:
+    # Each state costs the search its own silence, so number only those in use.
+    used = dict.fromkeys([0, final, *(state for arc in arcs for state in arc[:2])])
+    number = {state: place for place, state in enumerate(used)}
+    logs = LogMath()
+    model = FsgModel("network", logs, GRAMMAR_WEIGHT, len(number))
+    model.set_start_state(0)
+    model.set_final_state(number[final])
+    word_number = cache(model.word_add)  # It searches all the words each time.
+    for start, end, name, chance in arcs:
+        score = logs.log(min(max(chance, LEAST_CHANCE), 1) ** GRAMMAR_WEIGHT)
+        if name:
+            model.trans_add(number[start], number[end], score, word_number(name))
+        else:
+            model.null_trans_add(number[start], number[end], score)
+    return model
+
+
 class Examples(Blueprint):
     def __init__(self, examples: Sequence[str]) -> None:
         sentences = [example.split() for example in examples]
         super().__init__(dict.fromkeys(word for words in sentences for word in words))
         self._arpa = to_arpa([self._names[w] for w in words if w in self._names] for words in sentences)
+        self.decoders = Spares(self.build)
 
     def build(self) -> Decoder:
         decoder = self._with_words(NGRAM_OPTIONS)
@@ -158,6 +161,10 @@ class Examples(Blueprint):
 
 
 class AnyEnglish(Blueprint):
+    def __init__(self) -> None:
+        super().__init__()
+        self.decoders = Spares(self.build)
+
     def build(self) -> Decoder:
         return _decoder(lm=get_model_path("en-us/en-us.lm.bin"), dict=str(DICTIONARY), **NGRAM_OPTIONS)
 

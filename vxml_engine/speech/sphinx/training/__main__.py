@@ -19,7 +19,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("table", type=Path)
 parser.add_argument("--output", type=Path, default=WEIGHTS)
 parser.add_argument("--steps", type=int, default=3000)
-parser.add_argument("--trials", type=int, default=2500)
+parser.add_argument("--trials", type=int, default=2000)
 args = parser.parse_args()
 
 random = np.random.default_rng(0)
@@ -28,12 +28,9 @@ left_out = sorted({clip.speaker for clip in clips})[::4]
 heard = [clip for clip in clips if clip.speaker not in left_out]
 print("left out of the front end:", *left_out)
 
-# Plain cepstra align the words well enough to make a rough front end, which aligns them well.
-rough = network.initial(heard, random)
-network.fit(rough, corpus.label(heard[::3], rough), args.steps // 12, random)
-clips = corpus.label(clips, rough)
-weights = network.initial(heard, random)
-network.fit(weights, [clip for clip in clips if clip.speaker not in left_out], args.steps, random)
+plain = network.initial(heard, random)
+clips = corpus.label(clips, plain)
+weights = network.fit(plain, [clip for clip in clips if clip.speaker not in left_out], args.steps, random)
 
 unheard = [clip for clip in clips if clip.speaker in left_out]
 found, right = map(np.array, zip(*calibration.trials(weights, unheard, args.trials, random), strict=True))

@@ -49,9 +49,9 @@ def trials(
             samples = not_speech(random)
         elif random.random() < 0.7:
             samples = over_a_line(samples, pick(clips, random).samples, random, worst=10)
-        decoding = Search(Network(slots(choices)), weights).start()
+        decoding = Search(weights, Network(slots(choices))).start()
         decoding.feed(to_pcm(samples))
-        decoding.end()
+        decoding.finish(0)
         path = decoding.path()
         if heard := [part.segment.word for part in path if part.segment.is_word]:
             yield decoding.evidence(path), heard == clip.words

@@ -15,8 +15,8 @@ from vxml_engine.grammar.base import WordNetwork
 from vxml_engine.speech.pcm import Floats, to_pcm
 from vxml_engine.speech.sphinx.acoustics import Ints
 from vxml_engine.speech.sphinx.alignment import Segment
+from vxml_engine.speech.sphinx.decoding import Decoding
 from vxml_engine.speech.sphinx.frontend import HOP, Weights
-from vxml_engine.speech.sphinx.recognizer import Search
 from vxml_engine.speech.sphinx.searches import Network
 
 Random = np.random.Generator
@@ -59,9 +59,9 @@ def slots(choices: Sequence[Mapping[str, float]]) -> WordNetwork:
 def label(clips: Sequence[Clip], weights: Weights) -> list[Clip]:
     """Those that could be aligned with their words."""
     for clip in clips:
-        decoding = Search(Network(slots([{word: 1} for word in clip.words])), weights).start()
+        decoding = Decoding(weights, Network(slots([{word: 1} for word in clip.words])))
         decoding.feed(to_pcm(clip.samples))
-        decoding.end()
+        decoding.finish(0)
         if path := decoding.path():
             clip.segments = [part.segment for part in path if part.segment.word]
             clip.senones = np.concatenate([part.senones[part.states] for part in path])
@@ -76,7 +76,7 @@ def excerpt(clip: Clip, length: int, random: Random) -> Clip:
     frames = np.r_[
         max(0, before - random.integers(15, 36)) : before,
         chosen[0].start : chosen[-1].stop,
-        after : min(after + 25, len(clip.senones)),
+        after : min(after + random.integers(20, 70), len(clip.senones)),
     ]
     hops = np.r_[frames, frames[-1] + 1, frames[-1] + 2]  # A window is longer than a hop.
     samples = clip.samples[(hops[:, None] * HOP + np.arange(HOP)).ravel()]

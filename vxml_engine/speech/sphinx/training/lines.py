@@ -43,9 +43,9 @@ def over_a_line(clean: Floats, other: Floats, random: Random, worst: float = 5) 
     """`other` is speech for the background; `worst` is the lowest signal-to-noise ratio, in dB."""
     samples = _in_a_room(clean, random) if random.random() < 0.3 else clean
     level = loudness(samples)
-    if random.random() < 0.6:
+    if random.random() < 0.7:
         noise = coloured(random.standard_normal(len(samples), np.float32), random, 3, random.uniform(-3, 6))
-        samples = samples + noise * (level / loudness(noise) / 10 ** (random.uniform(worst, 35) / 20))
+        samples = samples + noise * (level / loudness(noise) / 10 ** (random.uniform(worst, 30) / 20))
     if random.random() < 0.15:
         echo = np.resize(np.roll(other, random.integers(len(other))), len(samples))
         samples = samples + echo * (level / loudness(other) / 10 ** (random.uniform(18, 30) / 20))

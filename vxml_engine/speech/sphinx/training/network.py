@@ -1,4 +1,4 @@
-"""Fitting the front end so that the unchanged acoustic model gives each frame to its right senone."""
+"""Fitting the front end so that the acoustic model gives each frame to its right senone."""
 
 from __future__ import annotations
 
@@ -8,36 +8,37 @@ import numpy as np
 
 from vxml_engine.speech.pcm import Floats
 from vxml_engine.speech.sphinx import frontend
-from vxml_engine.speech.sphinx.acoustics import CEPSTRA, STATES, Ints, Mixtures, acoustic_model, with_deltas
-from vxml_engine.speech.sphinx.frontend import BANDS, CONTEXT, WIDEBAND_BANDS, Weights
-from vxml_engine.speech.sphinx.training.corpus import Clip, Random, excerpt
+from vxml_engine.speech.sphinx.acoustics import (
+    BANDS,
+    CEPSTRA,
+    STATES,
+    Ints,
+    Mixtures,
+    acoustic_model,
+    to_cepstra,
+    with_deltas,
+)
+from vxml_engine.speech.sphinx.frontend import CONTEXT, Weights
+from vxml_engine.speech.sphinx.training.corpus import Clip, Random, excerpt, pick
 from vxml_engine.speech.sphinx.training.lines import over_a_line
 
-G = {}
-HIDDEN = 160
+HIDDEN = 192
 SHARPNESS = 0.5
 """Neighbouring frames and streams say the same thing over again, so likelihoods are tempered."""
-LIKELIHOOD = 0.03
-"""A pull towards features that the model finds likely, which serves the phones that the clips lack."""
+ANCHOR = 0.15
+"""A pull towards the clean clip's plain cepstra. Without it, words that the clips lack are heard worse."""
 DECAY = 0.05
-ANCHOR = 0.0
-FLOOR = 30
-LINEAR = False
 BATCH_CLIPS, SCORED_FRAMES, CHUNK = 6, 256, 64
 
 
 def initial(clips: Sequence[Clip], random: Random) -> dict[str, Floats]:
-    """Plain cepstra, with the top band copied upwards."""
+    """A network that gives plain cepstra."""
     powers = [frontend.band_powers(clip.samples) for clip in clips]
     colour = np.mean([np.average(np.log(p), 0, np.sqrt(p.sum(1))) for p in powers], 0)
     colour = (colour - colour.mean()).astype(np.float32)
-    order = np.arange(CEPSTRA)
-    cosines = np.cos(np.pi * np.outer(np.arange(WIDEBAND_BANDS) + 0.5, order) / WIDEBAND_BANDS)
-    cosines *= np.sqrt(np.where(order, 2, 1) / WIDEBAND_BANDS) * (1 + 11 * np.sin(np.pi * order / 22))
-    direct = np.zeros((len(CONTEXT) + 1, BANDS, CEPSTRA))
-    np.add.at(direct[list(CONTEXT).index(0)], np.arange(WIDEBAND_BANDS).clip(max=BANDS - 1), 3 * cosines)
-    direct = direct.reshape(-1, CEPSTRA)
-    inputs = np.concatenate([frontend.network_inputs(p, colour) for p in powers[::4]])
+    inputs = np.concatenate([frontend.network_inputs(p, colour) for p in powers])
+    direct = np.zeros((inputs.shape[1], CEPSTRA))
+    direct.reshape(-1, BANDS, CEPSTRA)[list(CONTEXT).index(0)] = frontend.INPUT_SCALE * to_cepstra()
     weights = {
         "usual_colour": colour,
         "direct": direct,
@@ -55,96 +56,75 @@ class Objective:
     def __init__(self, clips: Sequence[Clip]) -> None:
         model = acoustic_model()
         counts = np.bincount(np.concatenate([clip.senones for clip in clips]), minlength=len(model.phone_of))
-        counts[: STATES * len(model.phones)] += FLOOR  # Every phone competes, heard or not.
+        counts[: STATES * len(model.phones)] += 5  # Every phone competes, heard or not.
         self._senones = np.flatnonzero(counts)
         self._priors = np.log(counts[self._senones], dtype=np.float32)[:, None]
         self._mixtures = Mixtures(self._senones)
+        self._precisions = (1 / model.variances).mean((1, 2))[:, None]
 
-    def gradient(self, features: Floats, senones: Ints) -> tuple[Floats, float]:
-        """Which way each feature should move, and the summed loss."""
-        mixtures, right = self._mixtures, (self._senones.searchsorted(senones), np.arange(len(senones)))
+    def gradient(self, cepstra: Floats, clean: Floats, senones: Ints, random: Random) -> Floats:
+        """Which way each cepstrum should move. Senones are costly, so only some frames are scored."""
+        features = with_deltas(cepstra)
+        scored = random.permutation(np.arange(3, len(senones) - 3))[:SCORED_FRAMES]
+        moves = ANCHOR * len(scored) / len(senones) * self._precisions * (with_deltas(clean) - features)
+        for frames in np.split(scored, range(CHUNK, len(scored), CHUNK)):
+            moves[:, frames] += self._towards(features[:, frames], senones[frames])
+        # Back through the deltas, whose filters are odd (the first) and even (the second).
+        return np.asarray(moves[0] - with_deltas(moves[1])[1] + with_deltas(moves[2])[2], np.float32)
+
+    def _towards(self, features: Floats, senones: Ints) -> Floats:
+        """The gradient of the right senones' log posteriors."""
+        mixtures = self._mixtures
         densities, _ = mixtures.densities(features)
         mixed = mixtures.weights @ densities
         likelihoods = mixed[:, *mixtures.places]
         scores = SHARPNESS * np.log(likelihoods).sum(0) + self._priors
-        pull = -np.exp((scores - scores.max(0)).clip(min=-30))
+        pull = np.exp((scores - scores.max(0)).clip(min=-30))
         pull /= -pull.sum(0)
-        loss = -float(np.log(-pull[right]).sum())
-        pull[right] += 1 + LIKELIHOOD
+        pull[self._senones.searchsorted(senones), np.arange(len(senones))] += 1
         mixed[:, *mixtures.places] = pull / likelihoods
         shares = (mixtures.weights.swapaxes(2, 3) @ mixed) * densities
         terms = (shares.swapaxes(2, 3) @ mixtures.gaussians).sum(1)
-        return 2 * features * terms[..., :CEPSTRA] + terms[..., CEPSTRA:-1], loss
+        return np.asarray(2 * features * terms[..., :CEPSTRA] + terms[..., CEPSTRA:-1])
 
 
 def _example(plain: Weights, clips: Sequence[Clip], random: Random) -> tuple[Floats, Floats, Ints]:
-    clip, other = (clips[index] for index in random.integers(len(clips), size=2))
-    clip = excerpt(clip, random.choice([1, 2, 4, 10]), random)
-    samples = over_a_line(clip.samples, other.samples, random)
+    """The inputs from a bad line and a voice of another size, the cepstra of a clean line, and the senones."""
+    clip = excerpt(pick(clips, random), pick([1, 2, 4, 10], random), random)
     filters = frontend.mel_filters(random.uniform(0.92, 1.08))
     clean, inputs = (
         frontend.network_inputs(frontend.band_powers(sound, filters), plain["usual_colour"])[
             : len(clip.senones)
         ]
-        for sound in (clip.samples, samples)
+        for sound in (clip.samples, over_a_line(clip.samples, pick(clips, random).samples, random))
     )
     return inputs, clean @ plain["direct"] + plain["last_bias"], clip.senones
 
 
-def _gradients(
-    weights: Weights, objective: Objective, inputs: Floats, plain: Floats, senones: Ints, random: Random
-) -> tuple[dict[str, Floats], float]:
-    first, second, cepstra = frontend.layers(weights, inputs)
-    features = with_deltas(cepstra)
-    moves, loss = np.zeros_like(features), 0.0
-    scored = random.permutation(np.arange(3, len(senones) - 3))[:SCORED_FRAMES]
-    for at in range(0, len(scored), CHUNK):
-        frames = scored[at : at + CHUNK]
-        moves[:, frames], part = objective.gradient(features[:, frames], senones[frames])
-        loss += part / len(scored)
-    precision = (
-        np.array([(1 / acoustic_model()._read_gaussians("variances").clip(min=10)).mean((1, 2))], "f4")[0][
-            :, None
-        ]
-        if "P" not in G
-        else G["P"]
-    )
-    G["P"] = precision
-    moves += ANCHOR * len(scored) / len(senones) * precision * (with_deltas(plain) - features)
-    # Back through the deltas, whose filters are odd (the first) and even (the second).
-    out = moves[0] - with_deltas(moves[1])[1] + with_deltas(moves[2])[2]
-    into_second = (out @ weights["last"].T) * (second > 0)
-    into_first = (into_second @ weights["second"].T) * (first > 0)
-    gradients = {"direct": inputs.T @ out}
-    for name, below, above in [
-        ("last", second, out),
-        ("second", first, into_second),
-        ("first", inputs, into_first),
-    ]:
-        gradients |= {name: below.T @ above, f"{name}_bias": above.sum(0)}
-    return gradients, loss
-
-
-def fit(weights: dict[str, Floats], clips: Sequence[Clip], steps: int, random: Random) -> None:
+def fit(plain: Weights, clips: Sequence[Clip], steps: int, random: Random) -> dict[str, Floats]:
     """Adam, with a rate that falls to nothing."""
     objective = Objective(clips)
-    speeds = {name: np.zeros_like(array) for name, array in weights.items()}
-    spreads = {name: np.zeros_like(array) for name, array in weights.items()}
-    losses = []
-    plain = {name: array.copy() for name, array in weights.items()}
+    weights = {name: array.copy() for name, array in plain.items()}
+    speeds, spreads = ({name: np.zeros_like(array) for name, array in plain.items()} for _ in range(2))
     for step in range(1, steps + 1):
-        batch = zip(*(_example(plain, clips, random) for _ in range(BATCH_CLIPS)), strict=True)
-        gradients, loss = _gradients(weights, objective, *map(np.concatenate, batch), random)
+        batch = [_example(plain, clips, random) for _ in range(BATCH_CLIPS)]
+        inputs, clean, senones = map(np.concatenate, zip(*batch, strict=True))
+        first, second, cepstra = frontend.layers(weights, inputs)
+        out = objective.gradient(cepstra, clean, senones, random)
+        into_second = (out @ weights["last"].T) * (second > 0)
+        into_first = (into_second @ weights["second"].T) * (first > 0)
+        gradients = {"direct": inputs.T @ out}
         rate = 0.003 * min(step / 30, 1 - step / steps)
+        for name, below, above in [
+            ("last", second, out),
+            ("second", first, into_second),
+            ("first", inputs, into_first),
+        ]:
+            gradients |= {name: below.T @ above, f"{name}_bias": above.sum(0)}
+            weights[name] *= 1 - rate * DECAY
         for name, gradient in gradients.items():
-            if LINEAR and name == "last":
-                continue
             speeds[name] += 0.1 * (gradient - speeds[name])
             spreads[name] += 0.01 * (gradient**2 - spreads[name])
             size = 5 if name.startswith(("last", "direct")) else 1  # Cepstra are large numbers.
             weights[name] += size * rate * speeds[name] / (np.sqrt(spreads[name] / (1 - 0.99**step)) + 1e-6)
-            if name in ("first", "second", "last"):
-                weights[name] *= 1 - rate * DECAY
-        losses.append(loss)
-        if step % 250 == 0:
-            print(f"step {step} of {steps}: loss {np.mean(losses[-250:]):.3f}", flush=True)
+    return weights
