@@ -84,8 +84,9 @@ async def deploy(ask: Ask, app: str, query: schemas.DeployQuery) -> schemas.Depl
     if not NAME.fullmatch(app):
         raise Refusal(400, "an app's name is up to 64 letters, digits, dots, hyphens and underscores")
     catalog = ask.server.catalog
-    with tempfile.TemporaryDirectory(prefix=".upload-", dir=catalog.folder) as scratch:
-        archive, url = Path(scratch, "archive"), None
+    scratch = tempfile.TemporaryDirectory(prefix=".upload-", dir=catalog.folder)
+    try:
+        archive, url = Path(scratch.name, "archive"), None
         if ask.request.content_type == "application/json":
             url = schemas.Registration.model_validate_json(await ask.read()).url
         candidate = catalog.app(app, url or await catalog.unpack(archive, await _receive(ask, archive)))
@@ -97,6 +98,8 @@ async def deploy(ask: Ask, app: str, query: schemas.DeployQuery) -> schemas.Depl
             return schemas.Deployed(app=app, version=None, findings=findings)
         await ask.server.tools.call(ToolWorker.train, candidate)
         version = await ask.server.tools.call(ToolWorker.store, app, url or archive, ask.actor)
+    finally:
+        await ask.blocking(scratch.cleanup)
     await _changed(ask, "deploy", app, version)
     return schemas.Deployed(app=app, version=version.version, findings=findings)
 
