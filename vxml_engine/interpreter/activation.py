@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -77,7 +78,7 @@ async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ..
     get = element.get
     language = get("xml:lang") or page.language
     if element.tag == "field":
-        return _builtin(element.attributes["type"], language)
+        return builtin(element.attributes["type"], None, language)
 
     async def fetch_grammar(url: str) -> Resource:
         return await fetch(frame, request_for(frame, element, url, "grammar"), element)
@@ -93,7 +94,7 @@ async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ..
         raise Event("error.semantic", "a grammar's src cannot be only a fragment")
     mode: Any = get("mode")
     if reference.startswith("builtin:"):
-        return _builtin(_keyed(reference) if mode == "dtmf" else reference, language)
+        return builtin(reference, mode, language)
     url = resolve(page.base, reference)
     rooted = page.document.strict
     return (
@@ -104,22 +105,24 @@ async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ..
 
 
 @lru_cache(maxsize=1024)
-def _builtin(name: str, language: str) -> tuple[Grammar, ...]:
-    """In a language that has no spoken builtins, their keys still work."""
+def builtin(
+    name: str,
+    mode: str | None,
+    language: str,
+    warn: Callable[[str], None] = logging.getLogger(__name__).warning,
+) -> tuple[Grammar, ...]:
+    """The grammars of a field's type or a `builtin:` URI. In a language without its words, its keys work."""
+    keyed = re.sub(r"^(builtin:/*)?(\w+/)?", "dtmf/", name.strip(), count=1)
     try:
-        return loader.builtin_for_type(name, language)
+        return loader.builtin_for_type(keyed if mode == "dtmf" else name, language)
     except Event as event:
         if event.name == "error.unsupported.language":
             check_language(language)
             with suppress(Event):
-                keyed = loader.builtin_for_type(_keyed(name), language)
-                logging.getLogger(__name__).warning("%s; callers must use keys", event.cause)
-                return keyed
+                keys = loader.builtin_for_type(keyed, language)
+                warn(f"{event.cause}; callers must use keys")
+                return keys
         raise
-
-
-def _keyed(builtin: str) -> str:
-    return re.sub(r"^(builtin:/*)?(\w+/)?", "dtmf/", builtin.strip(), count=1)
 
 
 def _weight(use: GrammarUse | Phrases) -> float:

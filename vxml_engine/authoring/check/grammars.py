@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from vxml_engine.authoring.check.findings import Report
@@ -17,6 +15,7 @@ from vxml_engine.grammar import loader
 from vxml_engine.grammar.base import Grammar, Mode, Progress, WordNetwork
 from vxml_engine.grammar.compiled import RuleGrammar
 from vxml_engine.grammar.words import readings, spoken
+from vxml_engine.interpreter.activation import builtin
 
 if TYPE_CHECKING:
     from vxml_engine.speech.offline import OfflineSpeech
@@ -54,7 +53,9 @@ class Grammars:
         language = element.get("xml:lang") or sheet.language
         reference = element.get("type" if element.tag == "field" else "src", "")
         if element.tag == "field" or reference.startswith("builtin:"):
-            self._loaded[element] = self._builtin(place, reference, language)
+            self._loaded[element] = builtin(
+                reference, element.get("mode"), language, partial(self._report.warn, place)
+            )
             return
         if reference:
             if reference.startswith("#"):
@@ -84,18 +85,6 @@ class Grammars:
                 self._report.warn(place, "this grammar matches nothing")
             if "voice" in grammar.modes:
                 self._check_words(place, grammar.vocabulary, grammar)
-
-    def _builtin(self, place: Place, name: str, language: str) -> tuple[Grammar, ...]:
-        keyed = "dtmf/" + re.sub(r"^(builtin:/*)?(\w+/)?", "", name.strip())
-        try:
-            return loader.builtin_for_type(keyed if place.element.get("mode") == "dtmf" else name, language)
-        except Event as event:
-            with suppress(Event):
-                if event.name == "error.unsupported.language":
-                    keys = loader.builtin_for_type(keyed, language)
-                    self._report.warn(place, f"{event.cause}; callers must use keys")
-                    return keys
-            raise
 
     def _check_phrases(self, place: Place) -> None:
         element = place.element
