@@ -120,7 +120,7 @@ class RecognitionService:
 
 
 def _prepare(task: Task) -> tuple[list[Search], int]:
-    """One search for all the closed grammars of each recogniser, and one for all the open ones; and their size."""
+    """For each recogniser, one search for the closed grammars and one for the open; and their size."""
     closed: dict[Choice, list[tuple[WordNetwork, float]]] = {}
     free: dict[Choice, list[OpenSpeech]] = {}
     for choice, grammar, weight in task.grammars:

@@ -66,7 +66,7 @@ class AcousticModel:
         return states.ravel()
 
     def save(self, folder: Path) -> dict[str, str]:
-        """Write the files that differ from the wideband model's, and return the decoder's options for them."""
+        """Write the files that differ from the wideband model's, and return options that name them."""
         for name, values in [("mean", self.means), ("var", self.variances)]:
             shape = [0x11223344, len(self.phones), STREAMS, GAUSSIANS, *[CEPSTRA] * STREAMS, values.size]
             header = b"s3\nversion 1.0\nendhdr\n" + np.array(shape, np.int32).tobytes()

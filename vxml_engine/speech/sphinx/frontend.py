@@ -63,7 +63,7 @@ def network_inputs(powers: Floats, usual_colour: Floats, start: int = 0) -> Floa
 
     around = powers[(frames[:, None] + CONTEXT).clip(0, len(powers) - 1)]
     bands = np.concatenate([around, noise[known, None]], 1) * np.exp(-line)[:, None]
-    return (np.log(bands + 1e-4, dtype=np.float32).reshape(len(frames), -1) + 3) / INPUT_SCALE
+    return np.asarray((np.log(bands + 1e-4).reshape(len(frames), -1) + 3) / INPUT_SCALE, np.float32)
 
 
 def layers(weights: Weights, inputs: Floats) -> tuple[Floats, Floats, Floats]:

@@ -89,7 +89,7 @@ class Objective:
 
 
 def _example(plain: Weights, clips: Sequence[Clip], random: Random) -> tuple[Floats, Floats, Ints]:
-    """The inputs from a bad line and a voice of another size, the cepstra of a clean line, and the senones."""
+    """Inputs from a bad line and a voice of another size, a clean line's cepstra, and the senones."""
     clip = excerpt(pick(clips, random), pick([1, 2, 4, 10], random), random)
     filters = frontend.mel_filters(random.uniform(0.92, 1.08))
     clean, inputs = (
