@@ -40,6 +40,7 @@ class Call:
         self.stream = Stream(20000)
         self.legs = []
         self.said = []
+        self.media = []
         self.started = 0
         self.app = self.left = None
 
@@ -52,6 +53,9 @@ class Call:
 
     def start(self):
         self.started += 1
+
+    def media_changed(self, media):
+        self.media += [(each["direction"], each["format"][0]["name"]) for each in media]
 
     async def say(self, text):
         self.said.append(text)

@@ -17,6 +17,8 @@ async def test_an_invite_without_sdp_is_answered_in_the_ack(serve, phone, calls)
     phone.send("ACK", body=sdp(formats="9 101"))
     await asyncio.sleep(1)
     assert (calls[0].stream.parameters.codec, calls[0].started) == ("G722", 1)
+    assert len(calls[0].connection.details["media"][0]["format"]) == 4, "our offer"
+    assert calls[0].media == [("sendrecv", "audio/G722")]
 
 
 @pytest.mark.parametrize("answer", ["", sdp(formats="18")])
@@ -44,6 +46,11 @@ async def test_hold_resume_and_a_new_port_and_codec(serve, phone, calls):
     assert not (await phone.ask("UPDATE", 200)).body
     await phone.hears_nothing()
     assert (stream.parameters.codec, calls[0].started, calls[0].left) == ("PCMA", 1, None)
+    assert calls[0].media == [
+        ("sendonly", "audio/PCMU"),
+        ("sendrecv", "audio/PCMU"),
+        ("sendrecv", "audio/PCMA"),
+    ]
 
 
 async def test_a_stale_re_invite_is_refused(serve, phone, calls):

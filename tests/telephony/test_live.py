@@ -23,6 +23,9 @@ PIN = """<form><field name="pin" type="digits"><prompt timeout="30s">Your PIN, p
   <filled><exit namelist="pin"/></filled></field></form>"""
 APPS = {
     "pin": PIN,
+    "codec": """<form><field type="digits?length=1"><prompt timeout="30s">Well?</prompt>
+      <filled><exit expr="session.connection.protocol.sip.media[0].format[0].name"/></filled>
+      </field></form>""",
     "spoken": """<form><field name="trip"><prompt timeout="30s">Which?</prompt>
       <grammar type="application/x-gsl">[airline hotel "rental car"]</grammar>
       <filled>Thanks.<exit namelist="trip"/></filled></field></form>""",
@@ -127,6 +130,15 @@ async def test_a_route_to_an_app_that_is_not_served_gets_an_apology_and_a_record
         assert await caller.until_hang_up(30)
     record = await server.record(caller.server_call_id)
     assert (record["app"], record["reason"], record["error"]) == ("retired", "error", "error.badfetch")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [s.call(body="", ack=s.audio("8 96")), s.call() + s.call(body=s.audio("8 96"), uri=None, cseq=2)],
+    ids=["late offer", "re-INVITE"],
+)
+def test_the_app_sees_the_media_as_last_agreed(server, tmp_path, steps):
+    s.phone(tmp_path, server, "codec", [steps, s.keys("1", 3), s.bye_from_server("audio%2FPCMA")])
 
 
 def test_cancel(server, web, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import re
 import traceback
@@ -92,6 +93,10 @@ class Session:
             )
             ending = Exit(uncaught=Fatal("error.internal", f"{type(error).__name__} in the interpreter"))
         return ending
+
+    def media_changed(self, media: list[dict[str, Any]]) -> None:
+        """A SIP call's streams were negotiated again (RFC 5552 section 2.4)."""
+        self.realm.operate("media", None, json.dumps(media))
 
     def keep(self, recording: Recording) -> dict[str, int]:
         """The ECMAScript value that stands for this recording."""

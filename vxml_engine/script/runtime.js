@@ -46,11 +46,13 @@
         ? Object.keys(value).flatMap((key) => fields(`${name}.${key}`, value[key], depth + 1))
         : [[name, text(value)]];
 
+  let sip;
   const operations = {
     session(json, qualified) {
       const session = named(Object.assign(Object.create(null), parse(json)), "session");
       session[Symbol.unscopables] = Object.assign(Object.create(null), parse(qualified));
       const { connection } = session, { requesturi, uri } = connection.protocol.sip ?? {};
+      sip = connection.protocol.sip;
       connection.originator = connection[connection.originator];
       if (requesturi) { // RFC 5552 section 2.4
         Object.defineProperty(requesturi, "toString", { value: () => uri, enumerable: false, writable: true });
@@ -58,6 +60,7 @@
       }
       return [readOnly(session)];
     },
+    media(_, json) { sip.media = parse(json); },
     enter(chain, name) {
       const scope = Object.create(null);
       if (name) scopes.add(named(scope, name));

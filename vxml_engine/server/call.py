@@ -82,6 +82,11 @@ class Call:
         if self._dialog:
             self._dialog.send(Dialog.connect)
 
+    def media_changed(self, media: list[dict[str, Any]]) -> None:
+        """For `session.connection.protocol.sip.media`."""
+        if self._dialog:
+            self._dialog.send(Dialog.media_changed, media)
+
     async def say(self, text: str) -> None:
         with suppress(Event):
             await self.stream.play(Prompt((Speech(text),)), self._calls.speech(self.app))

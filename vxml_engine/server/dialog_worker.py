@@ -79,6 +79,7 @@ class Dialog:
         self._entered = False
         self._language = "en-US"
         self._events: list[TraceEvent] = []
+        self._session: Session | None = None
         self._running = asyncio.create_task(self._run(channel, call, app, connection))
         self._running.add_done_callback(self._close)
         owner.on_close = self._running.cancel
@@ -86,9 +87,14 @@ class Dialog:
     def connect(self) -> None:
         self._connected.set()
 
+    def media_changed(self, media: list[dict[str, Any]]) -> None:
+        if self._session:
+            self._session.media_changed(media)
+
     async def _run(self, channel: Channel, call: str, app: App, connection: Connection) -> None:
         try:
-            await Session(app, channel, self._trace, connection).run()
+            self._session = Session(app, channel, self._trace, connection)
+            await self._session.run()
         except Exception:
             log.exception("an internal fault ended a call", extra={"call": call})
 
@@ -105,6 +111,7 @@ class Dialog:
             self._owner.send(Owner.traced, events, self._language)
 
     def _close(self, _: object) -> None:
+        self._session = None
         self._flush()
         self._owner.close()
 

@@ -12,7 +12,9 @@ from urllib.parse import urlencode
 from vxml_engine.events import Event
 from vxml_engine.interpreter.channel import HANGUP, Transfer, TransferOutcome
 from vxml_engine.interpreter.destinations import permitted
+from vxml_engine.media.parameters import RtpParameters
 from vxml_engine.server.telephony.destinations import to_uri
+from vxml_engine.server.telephony.session_variables import agreed
 from vxml_engine.server.telephony.transfer import Transferring
 from vxml_engine.sip.endpoint import Endpoint
 from vxml_engine.sip.message import Body, readable
@@ -45,8 +47,16 @@ class SipLine:
         session.on_key = stream.press
 
     def confirm(self, session: Session) -> None:
-        session.on_media = self.call.stream.configure
-        session.on_media(session.media.parameters)
+        told = self.call.connection.details["media"]
+
+        def on_media(parameters: RtpParameters | None) -> None:
+            nonlocal told
+            self.call.stream.configure(parameters)
+            if (media := agreed(parameters, session.outgoing)) != told:
+                self.call.media_changed(told := media)
+
+        session.on_media = on_media
+        on_media(session.media.parameters)
 
     def left(self, session: Session) -> None:
         """Tell the call that its session has ended."""
