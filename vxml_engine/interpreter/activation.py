@@ -78,7 +78,7 @@ async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ..
     get = element.get
     language = get("xml:lang") or page.language
     if element.tag == "field":
-        return builtin(element.attributes["type"], None, language)
+        return _builtin(element.attributes["type"], None, language)
 
     async def fetch_grammar(url: str) -> Resource:
         return await fetch(frame, request_for(frame, element, url, "grammar"), element)
@@ -94,7 +94,7 @@ async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ..
         raise Event("error.semantic", "a grammar's src cannot be only a fragment")
     mode: Any = get("mode")
     if reference.startswith("builtin:"):
-        return builtin(reference, mode, language)
+        return _builtin(reference, mode, language)
     url = resolve(page.base, reference)
     rooted = page.document.strict
     return (
@@ -104,13 +104,7 @@ async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ..
     )
 
 
-@lru_cache(maxsize=1024)
-def builtin(
-    name: str,
-    mode: str | None,
-    language: str,
-    warn: Callable[[str], None] = logging.getLogger(__name__).warning,
-) -> tuple[Grammar, ...]:
+def builtin(name: str, mode: str | None, language: str, warn: Callable[[str], None]) -> tuple[Grammar, ...]:
     """The grammars of a field's type or a `builtin:` URI. In a language without its words, its keys work."""
     keyed = re.sub(r"^(builtin:/*)?(\w+/)?", "dtmf/", name.strip(), count=1)
     try:
@@ -123,6 +117,11 @@ def builtin(
                 warn(f"{event.cause}; callers must use keys")
                 return keys
         raise
+
+
+@lru_cache(maxsize=1024)
+def _builtin(name: str, mode: str | None, language: str) -> tuple[Grammar, ...]:
+    return builtin(name, mode, language, logging.getLogger(__name__).warning)
 
 
 def _weight(use: GrammarUse | Phrases) -> float:
