@@ -189,20 +189,14 @@ def outline_event(name: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def outline_url(url: str, source: str | None = None) -> str:
-    """The URL without what may be a caller's: credentials, the query, and path segments with long numbers.
-
-    Where a script computed it, the segments that are not spelt out in `source` go too.
-    """
+def outline_url(url: str) -> str:
+    """The URL without what may be a caller's: credentials, the query, and path segments with long numbers."""
     parts = _URL.match(url)
     assert parts  # Each group may be empty.
     scheme, host, path = parts.group(1, 2, 3)
-    if scheme == "file://" and source is None:
+    if scheme == "file://":
         return scheme + host + path
-    segments = (
-        MASK if (source is not None and each not in source) or (host and _NUMBER.search(each)) else each
-        for each in path.split("/")
-    )
+    segments = (MASK if host and _NUMBER.search(each) else each for each in path.split("/"))
     return scheme + host + "/".join(segments)
 
 
