@@ -34,14 +34,17 @@ class Phase:
         self._timer: asyncio.TimerHandle | None = None
         self.ticks: dict[Callable[[], None], Callable[[], None]] = {}
         """What runs at each tick, and what is told if that fails."""
+        self.outbox: list[tuple[Callable[[bytes], object], bytes]] = []
+        """Packets, and what sends each. System calls are quicker in a row, with the caches to themselves."""
 
     def check_room(self, sockets: int) -> None:
         limited = isinstance(self._selector, selectors.SelectSelector)
         if limited and len(self._selector.get_map()) + sockets > SELECT_LIMIT:
             raise OSError("this worker can watch no more sockets; raise `workers`")
 
-    def watch(self, sock: socket.socket, receiver: Receiver) -> None:
-        self._selector.register(sock, selectors.EVENT_READ, (sock.recvfrom, receiver))
+    def watch(self, sock: socket.socket, receiver: Receiver, peer: Any = None) -> None:
+        """A socket that is connected to `peer` need not be asked for each packet's source."""
+        self._selector.register(sock, selectors.EVENT_READ, (sock, receiver, peer))
 
     def forget(self, sock: socket.socket) -> None:
         self._selector.unregister(sock)
@@ -53,6 +56,14 @@ class Phase:
 
     def remove(self, tick: Callable[[], None]) -> None:
         self.ticks.pop(tick, None)
+
+    def flush(self) -> None:
+        for send, packet in self.outbox:
+            try:
+                send(packet)
+            except OSError:  # A full buffer, a closed port or a missing route is packet loss.
+                continue
+        self.outbox.clear()
 
     def _next_beat(self) -> float:
         now = asyncio.get_running_loop().time()
@@ -76,17 +87,22 @@ class Phase:
                 log.exception("a fault ended a call's audio")
                 if on_fault := self.ticks.pop(tick, None):
                     on_fault()
+        self.flush()
 
     def _drain(self) -> None:
         for _ in range(READS_A_TICK):
             if not (ready := self._selector.select(0)):
                 return
+            inbox = []
             for key, _ in ready:
-                read, receiver = key.data
+                sock, receiver, peer = key.data
                 try:
-                    receiver(*read(2048))
-                except OSError:  # Windows reports an ICMP error, or an oversized datagram, here.
-                    pass
+                    inbox.append((receiver, (sock.recv(2048), peer) if peer else sock.recvfrom(2048)))
+                except OSError:  # An ICMP error is reported here, and on Windows an oversized datagram.
+                    continue
+            for receiver, (packet, source) in inbox:
+                try:
+                    receiver(packet, source)
                 except Exception:
                     log.exception("a fault in receiving a packet")
 

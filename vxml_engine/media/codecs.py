@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,10 +13,12 @@ from vxml_engine.media.parameters import CodecName
 from vxml_engine.speech.pcm import FRAME_BYTES, RATE, SILENT_FRAME
 
 FRAME_SAMPLES = FRAME_BYTES // 2
+REMEMBERED_FRAMES = 16384
+"""Callers hear the same prompts, and finding a frame's code is quicker than making it. This is 5 minutes."""
 
 
 class Codec(Protocol):
-    def encode(self, frame: bytes | None) -> bytes:
+    def encode(self, frame: bytes | None, /) -> bytes:
         """One 20 ms frame of PCM, or of silence."""
 
     def decode(self, payload: bytes) -> bytes: ...
@@ -35,10 +37,10 @@ class G711:
         self._codes = np.frombuffer(coded.getvalue(), np.uint8)
         with soundfile.SoundFile(io.BytesIO(bytes(range(256))), "r", RATE, 1, law, format="RAW") as file:
             self._samples = file.read(dtype="int16")
-        self._silence = self.encode(SILENT_FRAME)
+        self.encode = lru_cache(REMEMBERED_FRAMES)(self._encode)
 
-    def encode(self, frame: bytes | None) -> bytes:
-        return self._codes.take(np.frombuffer(frame, np.uint16)).tobytes() if frame else self._silence
+    def _encode(self, frame: bytes | None) -> bytes:
+        return self._codes.take(np.frombuffer(frame or SILENT_FRAME, np.uint16)).tobytes()
 
     def decode(self, payload: bytes) -> bytes:
         return bytes(self._samples.take(np.frombuffer(payload, np.uint8)))

@@ -88,6 +88,8 @@ class Playback:
     def _next_frame(self) -> bytes | None:
         frame = self._pcm[self._position : self._position + FRAME_BYTES]
         self._position += len(frame)
+        if len(frame) == FRAME_BYTES:
+            return frame
         while len(frame) < FRAME_BYTES and self._queue:
             match item := self._queue.popleft():
                 case bytes():

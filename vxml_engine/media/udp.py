@@ -33,6 +33,7 @@ class UdpStream(RtpStream):
 
     def close(self) -> None:
         super().close()
+        self._phase.flush()
         for sock in (self._rtp, self._rtcp):
             if sock.fileno() >= 0:
                 self._phase.forget(sock)
@@ -43,7 +44,10 @@ class UdpStream(RtpStream):
         if self._latch.settled:
             self._rtp.connect(self._latch.destination)
             self._connected = True
-            return self._rtp.send
+            self._phase.forget(self._rtp)
+            self._phase.watch(self._rtp, self.receive_rtp, self._latch.destination)
+            queue, send = self._phase.outbox.append, self._rtp.send
+            return lambda packet: queue((send, packet))
         if self._connected:  # Python cannot disconnect a socket.
             self._phase.forget(self._rtp)
             self._rtp.close()
