@@ -2,7 +2,7 @@
 
 Beside each figure is the longest that a SIP OPTIONS waited for its answer meanwhile.
 
-python benchmarks/http_api.py [--calls N]
+python -m benchmarks.http_api [--calls N]
 """
 
 import argparse
@@ -10,18 +10,14 @@ import asyncio
 import os
 import socket
 import statistics
-import sys
-import tempfile
 import time
 from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime
 from itertools import count
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from sqlalchemy import text
 
+from benchmarks.harness import run
 from benchmarks.history import FILL, PAGE_TARGET
 from tests.support.needs import ROOT
 from tests.support.records import START
@@ -123,19 +119,18 @@ async def measure(server, calls):
     return slowest <= PAGE_TARGET
 
 
-def main():
+def main(folder):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=1_000_000)
     calls = parser.parse_args().calls
-    with tempfile.TemporaryDirectory() as name:
-        with closing(Database(None, Path(name, "data"))) as database:
-            with database.transaction() as connection:
-                connection.execute(text(FILL.format(count=calls, start=START)))
-            database.analyze()
-        environment = os.environ | {"VXML_RECORDS__RETENTION_DAYS": "0"}
-        with Served(Path(name), ROOT / "apps" / "travel", "--workers", "1", env=environment) as server:
-            return int(not asyncio.run(measure(server, calls)))
+    with closing(Database(None, folder / "data")) as database:
+        with database.transaction() as connection:
+            connection.execute(text(FILL.format(count=calls, start=START)))
+        database.analyze()
+    environment = os.environ | {"VXML_RECORDS__RETENTION_DAYS": "0"}
+    with Served(folder, ROOT / "apps" / "travel", "--workers", "1", env=environment) as server:
+        return asyncio.run(measure(server, calls))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run(main)

@@ -33,7 +33,8 @@ LOADS = {
     "tones": (200, Media(events=False)),
     "g722": (100, Media("G722")),
 }
-BARESIP_CALLS = 200
+BARESIP_CALLS = (400, 200, 100, 50)
+"""The first that it sustains is the one compared."""
 APP = """<property name="inputmodes" value="dtmf"/><form><field name="code" type="digits?length=4">
   <prompt>Thank you for calling. To hear the status of an order, please enter the four digit code
   that is printed at the top of your receipt, or stay on the line to hear these choices again.</prompt>
@@ -137,7 +138,11 @@ def main(folder, args):
             load = loads[name] = our_load(name, place(name), round(calls * args.scale), media, args.seconds)
             met[name] = load.sustained and load.cores.total() <= CORES and load.pacing <= PACING_MS
     if "baresip" in args.only:
-        peer = baresip_load(place("peer"), round(BARESIP_CALLS * args.scale), args.seconds)
+        for calls in BARESIP_CALLS:
+            if (
+                peer := baresip_load(place(f"peer-{calls}"), round(calls * args.scale), args.seconds)
+            ).sustained:
+                break
         if ours := loads.get("plain"):
             print(f"a call takes {ours.cost / peer.cost:.2f} of baresip's CPU (target {SHARE_OF_BARESIP})")
             met["baresip"] = peer.sustained and ours.cost <= SHARE_OF_BARESIP * peer.cost

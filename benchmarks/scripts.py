@@ -4,12 +4,13 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
+
+from benchmarks.harness import run
+from tests.support.needs import ROOT, VXML
 
 SCRIPTS, TARGET_SECONDS = 1000, 10
-APP = Path(__file__).resolve().parents[1] / "apps" / "flights"
+APP = ROOT / "apps" / "flights"
 CITIES = ["Boston", "Chicago", "Denver", "New York", "San Francisco", "Seattle"]
 
 
@@ -31,20 +32,17 @@ def script(chance: random.Random) -> str:
     return f"app {APP}\n" + "".join(f"{action}\n{assertion}\n" for action, assertion in turns)
 
 
-def cpu_seconds() -> float:
-    return os.times().children_user + os.times().children_system
-
-
-with tempfile.TemporaryDirectory() as folder:
+def main(folder):
     for number in range(SCRIPTS):
-        Path(folder, f"{number}.dialog").write_text(script(random.Random(number)), "utf-8")
-    start, cpu = time.perf_counter(), cpu_seconds()
-    run = subprocess.run(
-        [sys.executable, "-m", "vxml_engine", "test", folder, "--coverage"], capture_output=True, text=True
-    )
-    seconds, cpu = time.perf_counter() - start, cpu_seconds() - cpu
+        (folder / f"{number}.dialog").write_text(script(random.Random(number)), "utf-8")
+    start = time.perf_counter()
+    done = subprocess.run([*VXML, "test", folder, "--coverage"], capture_output=True, text=True)
+    seconds, cpu = time.perf_counter() - start, os.times().children_user + os.times().children_system
+    if f"{SCRIPTS} passed, 0 failed" not in done.stdout:
+        sys.exit(f"the scripts did not all pass:\n{done.stdout[-2000:]}{done.stderr}")
+    print(f"{SCRIPTS} ten-turn scripts in {seconds:.1f} s, {cpu:.1f} CPU-seconds (target {TARGET_SECONDS} s)")
+    return seconds <= TARGET_SECONDS
 
-if f"{SCRIPTS} passed, 0 failed" not in run.stdout:
-    sys.exit(f"the scripts did not all pass:\n{run.stdout[-2000:]}{run.stderr}")
-print(f"{SCRIPTS} ten-turn scripts in {seconds:.1f} s, {cpu:.1f} CPU-seconds (target: {TARGET_SECONDS} s)")
-sys.exit(seconds > TARGET_SECONDS)
+
+if __name__ == "__main__":
+    run(main)

@@ -28,19 +28,11 @@ def in_memory():
     return completed >= TARGET and not held
 
 
-def named(steps, name):
-    return steps.replace("<send ", f'<send start_txn="{name}" ').replace(
-        "<recv ", f'<recv response_txn="{name}" '
-    )
-
-
 def with_sipp(folder):
     write_app(folder, "hello", APP)
     options = ["-s", "hello", "-r", 50, "-l", CALLS, "-lost", LOSS * 100, "-max_retrans", 10]
     with Served(folder, folder / "hello") as server:
-        # Without named transactions, SIPp takes a repeated 200 to the INVITE for the one to its lost BYE.
-        steps = [named(s.call(), "invite").replace("<send>", '<send ack_txn="invite">')]
-        steps += [s.pause(500), named(s.hang_up(2), "bye")]
+        steps = s.named([s.call(), s.pause(500), s.hang_up(2)])
         with s.sipp(folder, steps, server.sip, *options, calls=CALLS, check=False) as process:
             process.wait(150)
         screen = next(folder.glob("sipp-*.log")).read_text()

@@ -1,6 +1,6 @@
 """50,000 calls from SIPp, with hang-ups at random moments and an app server that stalls and fails.
 
-After each round, once the server is idle, its sockets and tasks must be as they were after the first.
+After each round, once the server is idle, its sockets and tasks must be no more than after the first.
 Its memory must be level over the second half, and each call must have exactly one record.
 
 python -m benchmarks.soak [--calls N] [--rate N]
@@ -43,6 +43,9 @@ class Level(NamedTuple):
     sockets: Counter
     tasks: Counter
 
+    def exceeds(self, other):
+        return not (self.sockets <= other.sockets and self.tasks <= other.tasks)
+
 
 class Site:
     """One request in five goes wrong, and the page `never` is never sent."""
@@ -81,31 +84,35 @@ def some_time(milliseconds):
 
 def talking():
     """Two keys and a BYE. At any moment the server's own BYE may come first."""
-    ours = [some_time(600), s.keys("1", 2), some_time(600), s.keys("2", 3), some_time(600), s.hang_up(4)]
+    ours = [
+        some_time(600),
+        s.keys("1", 2),
+        some_time(600),
+        s.keys("2", 3),
+        some_time(600),
+        s.request("BYE", 4),
+    ]
+    ours.append(s.expect(200, options='next="end"'))
     theirs = ['<label id="_unexp.main"/>', s.bye_from_server()]
-    return "".join([s.call(), *ours, '<nop next="end"/>', *theirs, '<label id="end"/><nop/>'])
-
-
-def cancelling():
-    same = {"uri": s.HERE, "branch": "z9hG4bK-[pid]-[call_number]"}
-    steps = [s.request("INVITE", 1, body=s.audio(), **same), s.expect(100), some_time(300)]
-    steps += [s.request("CANCEL", 1, **same), s.expect(180, optional=True), s.expect(200), s.expect(487)]
-    return "".join([*steps, s.request("ACK", 1, **same)])
+    # Without this variable, any other unexpected message overflows SIPp's stack.
+    once = '<nop><action><assign assign_to="_unexp.retaddr" value="0"/></action></nop>'
+    used = '<Reference variables="_unexp.retaddr"/>'
+    return s.named([once, s.call(), *ours, *theirs, '<label id="end"/>', used])
 
 
 def place_calls(folder, server, name, calls, rate):
-    """Gives each call's caller. SIPp checks that every one goes as SIP says, and loses no message."""
+    """Gives each call's caller. SIPp checks that every one goes as SIP says."""
 
     def sipp(steps, app, share, *options):
         steps = steps.replace("+15550100", f"{name}-{app}-[call_number]")
         options = (server.sip, "-s", app, "-r", rate * share, "-l", 10_000, "-buff_size", 4_000_000, *options)
         callers.extend(f"{name}-{app}-{number + 1}" for number in range(round(calls * share)))
-        return s.sipp(folder, steps, *options, "-nr", calls=round(calls * share))
+        return s.sipp(folder, steps, *options, calls=round(calls * share))
 
     callers = []
     with (
         sipp(talking(), "page", 1 - CANCELLING, "-rtp_echo") as most,
-        sipp(cancelling(), "never", CANCELLING, "-pause_msg_ign"),
+        sipp(s.cancelled(some_time(300)), "never", CANCELLING, "-pause_msg_ign"),
     ):
         most.wait()
     return callers
@@ -131,7 +138,7 @@ async def settled(server, site_port, first):
     await until(lambda: not server.health()[1]["calls"], 90)
     deadline = time.monotonic() + 10
     await asyncio.sleep(0.6)
-    while first and (await level(server, site_port))[1:] != first[1:] and time.monotonic() < deadline:
+    while first and (await level(server, site_port)).exceeds(first) and time.monotonic() < deadline:
         await asyncio.sleep(0.3)
     return await level(server, site_port)
 
@@ -164,7 +171,7 @@ def failures(levels, callers, records, faults):
     found = {
         f"{missing.total()} calls have no record, such as {next(iter(missing), '')}": missing,
         f"{extra.total()} records are too many": extra,
-        f"sockets or tasks are not level: {levels}": any(each[1:] != levels[0][1:] for each in levels),
+        f"sockets or tasks are not level: {levels}": any(each.exceeds(levels[0]) for each in levels),
         "the server reports no tasks": not levels[0].tasks,
         f"the log has {len(faults)} faults, such as {faults[:1]}": faults,
     }

@@ -3,26 +3,21 @@
 Each caller hears prompts and sends audio throughout, and every 8 seconds speaks a ZIP code or, with
 --keys, keys it.
 
-python benchmarks/webrtc.py [--calls N] [--seconds N] [--keys]
+python -m benchmarks.webrtc [--calls N] [--seconds N] [--keys]
 """
 
 import argparse
 import asyncio
 import os
 import statistics
-import sys
-import tempfile
 import time
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
 from itertools import count
-from pathlib import Path
 
-import psutil
 import soundfile
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
+from benchmarks.harness import Cpu, run, shares
 from tests.support.needs import shared
 from tests.support.served import Served, write_app
 from tests.support.web import Api
@@ -71,14 +66,6 @@ def one_turn(speaking):
     return [make_codec("PCMU").encode(frame) for frame in quiet + frames]
 
 
-def cpu_seconds(server):
-    main = psutil.Process(server.process.pid)
-    seconds = Counter(main=sum(main.cpu_times()[:2]))
-    for worker in main.children():
-        seconds[worker.cmdline()[-1]] += sum(worker.cpu_times()[:2])
-    return seconds
-
-
 async def follow(phone, turns):
     while heard := await phone.signalling.until("heard"):
         turns[heard["interpretation"] == ZIP] += 1
@@ -105,18 +92,18 @@ async def measure(server, args):
             await asyncio.sleep(started + TURN_SECONDS / args.calls - time.monotonic())
         await asyncio.sleep(TURN_SECONDS)
         turns.clear()
-        before, frames, started = cpu_seconds(server), sum(each.received for each in lines), time.monotonic()
+        cpu, frames, started = Cpu(server.process.pid), sum(each.received for each in lines), time.monotonic()
         await asyncio.sleep(args.seconds)
-        elapsed, used = time.monotonic() - started, cpu_seconds(server) - before
+        elapsed, used = time.monotonic() - started, cpu.cores()
         delivered = (sum(each.received for each in lines) - frames) * FRAME_SECONDS / elapsed / args.calls
         dropped = sum(each.transport.state != "connected" for each in lines)
         for task in tasks:
             task.cancel()
-    cores, right = used.total() / elapsed, turns[True] / (args.calls * elapsed / TURN_SECONDS)
+    cores, right = used.total(), turns[True] / (args.calls * elapsed / TURN_SECONDS)
     print(f"set-up, to an open data channel: {statistics.median(set_ups) * 1000:.0f} ms (median)")
     print(f"calls dropped: {dropped}; packets delivered: {delivered:.1%}")
     print(f"turns understood: {turns[True]} of {turns.total()} heard")
-    print(", ".join(f"{name} {seconds / elapsed:.1%}" for name, seconds in used.most_common()))
+    print(shares(used))
     if dropped or delivered < 0.98 or right < 0.85:
         print(f"{args.calls} calls were not sustained")
         return False
@@ -124,17 +111,16 @@ async def measure(server, args):
     return args.calls / cores >= CALLS_A_CORE
 
 
-def main():
+def main(folder):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=CALLS_A_CORE)
     parser.add_argument("--seconds", type=float, default=3 * TURN_SECONDS)
     parser.add_argument("--keys", action="store_true")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        write_app(folder := Path(name), "zip", APP.format(modes="dtmf" if args.keys else "dtmf voice"))
-        with Served(folder, folder / "zip", "--workers", "1", env=os.environ | LOOPBACK_ONLY) as server:
-            return int(not asyncio.run(measure(server, args)))
+    write_app(folder, "zip", APP.format(modes="dtmf" if args.keys else "dtmf voice"))
+    with Served(folder, folder / "zip", "--workers", "1", env=os.environ | LOOPBACK_ONLY) as server:
+        return asyncio.run(measure(server, args))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run(main)

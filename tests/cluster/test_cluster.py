@@ -54,8 +54,8 @@ class Cluster:
     def calls(self, count, rate, **options):
         """Each presses a key, and must be hung up on by the deployed app."""
         steps = s.call() + s.pause(500) + s.keys("1", 2) + s.bye_from_server("first")
-        arguments = (self.sip, "-s", "shop", "-r", rate, "-nr")  # SIPp fails a call on a repeated response.
-        return s.sipp(self.folder, routed(steps), *arguments, calls=count, **options)
+        arguments = (self.sip, "-s", "shop", "-r", rate)
+        return s.sipp(self.folder, s.named(routed(steps)), *arguments, calls=count, **options)
 
 
 def routed(steps):

@@ -55,6 +55,13 @@ async def test_a_full_node_says_when_to_retry_and_a_stuck_worker_ends_only_its_o
         assert not stuck.is_running()
         await until(lambda: len(server.workers("media")) == 2)
 
+        for worker in (held := server.workers("media")):
+            worker.suspend()
+        s.phone(tmp_path, server, "tone", s.cancelled())  # Before it even has a port, and it still counts.
+        for worker in held:
+            worker.resume()
+        await until(lambda: "cancelled" in [record["reason"] for record in server.records()])
+
 
 async def test_after_kill_9_a_restart_finds_deployments_and_records_whole(tmp_path):
     environment = os.environ | {"VXML_WORKERS": "1", "VXML_RECORDS__NODE_TIMEOUT": "2"}

@@ -1,5 +1,6 @@
 """SIPp, an independent user agent, and the pieces that its scenarios are made of."""
 
+import re
 from contextlib import contextmanager
 from xml.sax.saxutils import quoteattr
 
@@ -69,6 +70,12 @@ def refused(status, *headers, body=None, uri=HERE, options=""):
     return invite + RINGING + expect(status, options=options) + request("ACK", 1, uri=uri, branch=branch)
 
 
+def cancelled(wait=""):
+    same = {"uri": HERE, "branch": "z9hG4bK-[pid]-[call_number]"}
+    steps = [request("INVITE", 1, body=audio(), **same), expect(100), wait, request("CANCEL", 1, **same)]
+    return "".join([*steps, expect(180, optional=True), expect(200), expect(487), request("ACK", 1, **same)])
+
+
 def keys(pressed, cseq):
     bodies = (f"Signal={key}\nDuration=100" for key in pressed)
     infos = (
@@ -87,6 +94,22 @@ def hang_up(cseq):
 
 def pause(milliseconds):
     return f'<pause milliseconds="{milliseconds}"/>'
+
+
+def named(steps):
+    """A call's steps, with each response tied to its request. Otherwise SIPp mistakes a repeated one."""
+    latest = 0
+
+    def name(found):
+        nonlocal latest
+        if found[0].startswith("<recv"):
+            return f'<recv response_txn="t{latest}"'
+        if found[1] == "ACK":
+            return '<send ack_txn="t1"'
+        latest += 1
+        return f'<send start_txn="t{latest}"'
+
+    return re.sub(r"<recv(?= response)|<send(?=[^>]*><!\[CDATA\[\n([A-Z]+) )", name, "".join(steps))
 
 
 def own_ports(host="127.0.0.1", port=None):

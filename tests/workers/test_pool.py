@@ -83,6 +83,15 @@ async def test_a_lost_worker_fails_its_calls_and_is_replaced(pool, fault):
     assert worker.restarts == 1
 
 
+async def test_a_silent_worker_gets_no_new_work_though_it_is_the_least_busy(pool):
+    idle, busy = pool.workers
+    busy.service.open(Service.begin, [], 1)
+    psutil.Process(idle.process.pid).suspend()
+    assert pool.pick() is idle
+    await until(lambda: pool.pick() is busy)
+    assert idle.ready
+
+
 async def test_where_a_worker_was_stuck_is_logged_and_not_printed(capfd, caplog):
     await (pool := Pool("test", Service, patience=2)).start()
     with pytest.raises(Gone):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -114,10 +115,13 @@ class Metrics(Observer, Collector):
         cpu = GaugeMetricFamily(
             "vxml_worker_cpu_ratio", "The busiest worker's share of a core.", labels=["kind"]
         )
+        tasks = GaugeMetricFamily("vxml_tasks", "Tasks of the event loops.", labels=["kind"])
+        tasks.add_metric(["main"], len(asyncio.all_tasks(server.loop)))
         for pool in (*server.pools.values(), server.tools.pool, server.gateway.pool):
             restarts.add_metric([pool.name], sum(worker.restarts for worker in pool.workers))
             cpu.add_metric([pool.name], max(worker.cpu for worker in pool.workers))
-        yield from (restarts, cpu)
+            tasks.add_metric([pool.name], sum(worker.tasks for worker in pool.workers))
+        yield from (restarts, cpu, tasks)
         versions = GaugeMetricFamily(
             "vxml_app_version", "The version served; 0 if not deployed.", labels=["app"]
         )

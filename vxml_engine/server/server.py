@@ -71,6 +71,7 @@ class Server:
     async def running(self) -> AsyncIterator[None]:
         """Calls can be taken inside; leaving hangs up on those that are left."""
         _allow_many_sockets()
+        self.loop = asyncio.get_running_loop()
         asyncio.get_running_loop().set_exception_handler(log_fault)
         async with AsyncExitStack() as stack:
             stack.callback(self.database.close)

@@ -38,13 +38,19 @@ class Worker(Client):
         self.restarts = 0
         self.cpu = 0.0
         """The share of a core that its event loop has taken lately."""
+        self.tasks = 0
         self.process: subprocess.Popen[bytes] | None = None
         self._name, self._factory, self._args, self._patience = name, factory, args, patience
         self._missed_beats = 0
         self._watching: asyncio.Task[None] | None = None
 
-    def beat(self, seconds: float, working: float) -> None:
-        self._missed_beats = 0
+    @property
+    def silent(self) -> bool:
+        """It may be stuck, though the watchdog still has patience."""
+        return self._missed_beats > 2
+
+    def beat(self, seconds: float, working: float, tasks: int) -> None:
+        self._missed_beats, self.tasks = 0, tasks
         self.cpu += (working / seconds - self.cpu) * min(1, seconds / CPU_MEMORY_SECONDS)
 
     def log(self, record: dict[str, Any]) -> None:
@@ -133,8 +139,8 @@ class Pool:
         self.addresses = tuple(worker.address for worker in self.workers)
 
     def pick(self) -> Worker:
-        """The least busy worker, and one that is running if any is."""
-        return min(self.workers, key=lambda worker: (not worker.ready, worker.load))
+        """The least busy worker, and one that is running and answering if any is."""
+        return min(self.workers, key=lambda worker: (not worker.ready, worker.silent, worker.load))
 
     @property
     def saturated(self) -> bool:

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor(Protocol):
-    def beat(self, seconds: float, working: float) -> None: ...
+    def beat(self, seconds: float, working: float, tasks: int) -> None: ...
     def log(self, record: dict[str, Any]) -> None: ...
 
 
@@ -72,7 +72,8 @@ class Process(logging.Handler):
         if (now := time.monotonic()) - self._last_beat >= BEAT_SECONDS / 2:
             worked = time.thread_time()
             _die_after(self._patience)
-            self._supervisor.send(Supervisor.beat, now - self._last_beat, worked - self._worked)
+            tasks = len(asyncio.all_tasks(self._loop))
+            self._supervisor.send(Supervisor.beat, now - self._last_beat, worked - self._worked, tasks)
             self._supervisor.flush()
             self._last_beat, self._worked = now, worked
 

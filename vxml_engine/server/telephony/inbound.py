@@ -59,9 +59,11 @@ class InboundCall:
             invitation.refuse(Refusal(503))
             raise
         invitation.on_cancel = task.cancel
+        if invitation.cancelled:
+            task.cancel()  # It strikes within `_load`, once the call has a record.
         session = None
         try:
-            loaded = not invitation.cancelled and await self._load()
+            loaded = await self._load()
             if invitation.cancelled or (self._chosen and not loaded):
                 return invitation.refuse(Refusal(500, "the VoiceXML document could not be fetched or parsed"))
             line.connect(session := invitation.session(call.stream.port))
