@@ -1,14 +1,23 @@
 """Who is let in."""
 
+import asyncio
+import threading
+from contextlib import closing
+from types import SimpleNamespace
+
 import pytest
 from aiohttp import WSServerHandshakeError
 from aiohttp.test_utils import make_mocked_request
+from prometheus_client import CollectorRegistry
 from pydantic import ValidationError
 
+from tests.support.web import Api
+from vxml_engine.server import http
 from vxml_engine.server.api.access import Access
 from vxml_engine.server.api.errors import Refusal
 from vxml_engine.server.api.settings import HttpSettings
 from vxml_engine.server.http import ROUTES
+from vxml_engine.server.settings import Config
 
 TOKENS = {"admin_token": "clé", "read_token": "look"}
 PROXIED = TOKENS | {"origins": ["https://ivr.example/"]}
@@ -67,6 +76,41 @@ def test_settings_that_would_guard_nothing_are_refused(settings):
 def test_only_health_is_open_and_only_admins_change_anything_or_make_calls():
     assert [route.path for route in ROUTES if route.role == "anyone"] == ["/healthz"]
     assert {route.role for route in ROUTES if route.method != "GET" or route.status == 101} == {"admin"}
+
+
+def test_what_the_read_only_token_may_get_neither_fetches_nor_quotes_an_app():
+    assert {route.path for route in ROUTES if route.role == "read"} == {
+        *("/metrics", "/api/status", "/api/changes", "/api/apps", "/api/apps/{app}"),
+        *("/api/calls", "/api/calls/live", "/api/calls/export", "/api/calls/{call}"),
+    }
+
+
+@pytest.fixture
+async def bare_http(monkeypatch):
+    monkeypatch.setattr(http, "IDLE_SECONDS", 0.5)
+    metrics = SimpleNamespace(registry=CollectorRegistry())
+    config = Config(http={"listen": "127.0.0.1:0"})
+    await (listener := http.Http(SimpleNamespace(config=config, status="ok", metrics=metrics))).start()
+    yield listener
+    await listener.stop()
+
+
+async def test_a_connection_that_brings_no_request_is_closed(bare_http):
+    reader, writer = await asyncio.open_connection("127.0.0.1", bare_http.url.rpartition(":")[2])
+    with closing(writer):
+        writer.write(b"GET /healthz HTTP/1.1\r\n")
+        assert await asyncio.wait_for(reader.read(), 30) == b""
+
+
+async def test_metrics_come_while_the_database_holds_every_thread(bare_http):
+    over = threading.Event()
+    for _ in range(10):
+        bare_http._threads.submit(over.wait)
+    try:
+        async with Api(bare_http.url) as api, asyncio.timeout(30):
+            await api.get("/metrics")
+    finally:
+        over.set()
 
 
 async def test_another_site_s_page_reaches_nothing(api):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from html import escape
 
 import numpy as np
 import pytest
@@ -39,7 +40,8 @@ APPS = {
           <throw eventexpr="'error.pin.' + keyed" messageexpr="spoken"/>
         </block>
         <error><exit namelist="keyed spoken"/></error></form>""",
-    "echo": f"""<property name="vxml.sensitive" value="false"/><property name="timeout" value="120s"/>
+    "echo": f"""<meta name="description" content="{escape(MARKUP)}"/>
+        <property name="vxml.sensitive" value="false"/><property name="timeout" value="120s"/>
         <form id="&lt;img/&gt;"><field name="key" type="digits?length=1">
         <![CDATA[{MARKUP}]]></field></form>""",
 }
@@ -170,11 +172,11 @@ async def test_the_other_pages_on_a_narrow_screen(inside, server, tmp_path):
     narrow = {"viewport": {"width": 360, "height": 700}}
     async with chromium(inside, tmp_path) as browser, watched_page(browser, **narrow) as page:
         dialog = page.get_by_role("dialog")
-        await sign_in(page, f"{server.http}/#/chat?app=echo", "wrong")
+        await sign_in(page, f"{server.http}/#/chat", "wrong")
         await expect(page.get_by_role("alert")).to_contain_text("That token is wrong")
         await page.keyboard.type(TOKEN + "\n")
-        await button(page, "Start").press("Enter")
-        await expect(page.get_by_role("log")).to_contain_text(MARKUP)
+        await button(page, f"echo {MARKUP}").press("Enter")
+        await expect(page.locator(".bubble.app")).to_contain_text(MARKUP)
         await page.keyboard.type(f"{MARKUP}\n")
         await expect(page.get_by_role("log")).to_contain_text("Not understood")
 
@@ -216,3 +218,17 @@ async def test_the_other_pages_on_a_narrow_screen(inside, server, tmp_path):
         await page.keyboard.press("Enter")
         await visit("Phone")
         await expect(page.locator("main")).to_contain_text("This needs the admin token")
+        assert "onerror" not in await fetched(page, "apps")
+
+
+async def test_a_newcomer_picks_an_app_and_is_connected_under_the_default_settings(inside, tmp_path):
+    for name in ("first", "second"):
+        write_app(tmp_path / "apps", name, APPS["echo"])
+    with Served(tmp_path, tmp_path / "apps", "--workers", "1", command=[*inside, *VXML]) as server:
+        async with chromium(inside, tmp_path) as browser, watched_page(browser) as page:
+            await page.goto(server.http)
+            await expect(page.get_by_role("combobox")).to_have_value("")
+            await button(page, f"second {MARKUP}").click()
+            await button(page, "5").click()
+            await expect(page.get_by_role("log")).to_contain_text("The app reached its end.")
+        assert [each["app"] for each in await until(server.records)] == ["second"]

@@ -6,10 +6,13 @@ import os
 from contextlib import AsyncExitStack
 from hashlib import sha256
 
+import pytest
+
 from tests.support.served import Served, until, write_app
 from tests.support.sip_live import document, web_server
 from tests.support.web import Api, edition, soon, zipped
 from vxml_engine.cli import main
+from vxml_engine.server.deployment.about import about
 from vxml_engine.sip.caller import Caller
 
 
@@ -69,6 +72,47 @@ async def test_an_old_version_s_folder_stays_only_while_a_call_needs_it(server, 
         assert (await chat.until("end"))["value"] == "pruned 2"
     await api.post("/api/apps/pruned/versions/1/activate")
     assert await api.edition_of("pruned") == "pruned 1"
+
+
+async def test_a_folder_is_kept_while_it_is_switched_to_and_a_dry_run_s_is_not_kept_for_ever(server, api):
+    def folder(archive):
+        return server.data / "apps" / sha256(archive).hexdigest()[:24]
+
+    old, new, dry, next_dry = (edition(f"aged {number}") for number in range(4))
+    await api.deploy("aged", old)
+    await api.deploy("aged", new)
+    await api.deploy("aged", dry, dry_run="true")
+    os.utime(folder(dry), (0, 0))
+    await api.deploy("aged", next_dry, dry_run="true")
+    assert not folder(dry).exists()
+    os.utime(folder(old), (0, 0))
+    await api.post("/api/apps/aged/rollback")
+    assert folder(old).stat().st_mtime > 0  # Or another deploy's pruning could take it in mid-switch.
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (b"<!-- Two\r\n   lines. --><vxml><!-- Inside. --></vxml>", "Two lines."),
+        (b'<!-- Licence. --><vxml xmlns="v"><meta name="description" content="Say hi."/></vxml>', "Say hi."),
+        (b'<?xml version="1.0" encoding="ISO-8859-1"?><!--Caf\xe9--><vxml>' + b"<form/>" * 9000, "Café"),
+        (b"<vxml/>", ""),
+        (b"no XML", ""),
+        (b"", ""),
+    ],
+    ids=["comment", "meta", "long", "silent", "text", "empty"],
+)
+def test_what_an_app_says_of_itself(tmp_path, source, expected):
+    (tmp_path / "index.vxml").write_bytes(source)
+    assert about((tmp_path / "index.vxml").as_uri()) == expected
+
+
+async def test_a_deployed_app_reads_nothing_else_in_the_data_folder(server, api):
+    for path in ("../serving.json", "%2e%2e/serving.json", (server.data / "records.db").as_uri()):
+        reader = document(f'<form><block><data name="found" src="{path}"/></block></form>')
+        await api.deploy("nosy", zipped({"index.vxml": reader}), force="true")
+        end = (await api.chat("nosy"))[-1]
+        assert end["error"] == "error.badfetch" and "outside the app's folder" in end["message"]
 
 
 async def test_what_is_refused_leaves_the_running_version(api):

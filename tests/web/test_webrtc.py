@@ -3,18 +3,26 @@
 import asyncio
 import json
 import re
+import sys
+from select import select
+from socket import SOCK_DGRAM, socket
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from aioice import stun
 from aiortc import AudioStreamTrack, RTCSessionDescription
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.needs import program
+from tests.support.needs import absent, program
 from tests.support.served import until
 from tests.support.sip_live import free_port, running
 from tests.support.webrtc import describe_locally, new_peer, webrtc_call
 from vxml_engine.events import Event
+from vxml_engine.server.browser_line import is_local_only
+from vxml_engine.server.settings import Config
+from vxml_engine.webrtc import gateway
 from vxml_engine.webrtc.offer import Offer
 from vxml_engine.webrtc.peer import Peer
 from vxml_engine.webrtc.settings import WebRtcSettings
@@ -62,6 +70,53 @@ async def test_the_answer_takes_g711_and_the_data_channel_and_nothing_else():
     assert Offer(OFFER).candidates == []
 
 
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, True),
+        ({"http": {"listen": "localhost:80", "admin_token": "a"}}, True),
+        ({"http": {"listen": "0.0.0.0:80", "admin_token": "a"}}, False),
+        ({"http": {"origins": ["https://ivr.example"], "admin_token": "a"}}, False),
+        ({"webrtc": {"addresses": ["192.0.2.1"]}}, False),
+        ({"webrtc": {"stun": "stun:192.0.2.1"}}, False),
+    ],
+)
+def test_other_machines_may_call_only_once_the_configuration_expects_them(settings, expected):
+    assert is_local_only(Config(**settings)) == expected
+
+
+@pytest.mark.parametrize("local_only", [True, False])
+async def test_a_local_call_neither_hears_nor_asks_another_host(local_only):
+    if sys.platform != "linux":
+        absent("only Linux has a second loopback address, to stand for another host")
+    loop, settings = asyncio.get_running_loop(), WebRtcSettings(addresses=["127.0.0.1"])
+    peer = Peer(settings, Offer(OFFER.replace("0a1b.local", "127.0.0.2")), print, print, local_only)
+    request = bytes(stun.Message(stun.Method.BINDING, stun.Class.REQUEST))
+    with socket(type=SOCK_DGRAM) as other, socket(type=SOCK_DGRAM) as own:
+        try:
+            port = int(re.search(r"(\d+) typ host", (await peer.answer(free_port()))[0])[1])
+            for sender, host in ((other, "127.0.0.2"), (own, "127.0.0.1")):
+                sender.bind((host, 0))
+                sender.setblocking(False)
+                sender.sendto(request, ("127.0.0.1", port))
+            await asyncio.wait_for(loop.sock_recv(own, 1500), 30)
+            assert bool(select([other], [], [], 0)[0]) != local_only
+            assert bool(peer._ice.getRemoteCandidates()) != local_only
+        finally:
+            await peer.close()
+
+
+def test_a_flood_of_keys_stops_at_the_gateway(monkeypatch):
+    now, passed = [5.0], []
+    monkeypatch.setattr(gateway, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    leg = gateway.BrowserLeg(WebRtcSettings(), SimpleNamespace(send=lambda _, keys: passed.append(keys)))
+    for text in ["", "12"] * 1000:
+        leg._read_keys(text)
+    now[0] += 1
+    leg._read_keys("#")
+    assert passed == ["12"] * 32 + ["#"]
+
+
 @given(
     st.sets(st.integers(0, OFFER.count("\n")), max_size=3),
     st.integers(0, len(OFFER)),
@@ -91,11 +146,11 @@ async def test_a_call_is_heard_and_keyed(api):
 @pytest.mark.parametrize("closed", ["peer", "socket"])
 async def test_closing_either_connection_frees_the_call(server, api, closed):
     async with webrtc_call(api, "pin") as phone:
-        (gateway,) = server.workers("webrtc")
-        assert gateway.net_connections("udp")
+        (worker,) = server.workers("webrtc")
+        assert worker.net_connections("udp")
         await (phone.peer if closed == "peer" else phone.signalling.socket).close()
         assert (await api.finished(phone.signalling.call_id))["reason"] == "hangup"
-        await until(lambda: not gateway.net_connections("udp"))
+        await until(lambda: not worker.net_connections("udp"))
 
 
 async def test_a_dead_gateway_ends_its_calls_and_is_replaced(server, api):

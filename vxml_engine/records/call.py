@@ -12,7 +12,10 @@ NODE_LOST = "node_lost"
 MAX_TEXT = 256
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_NUMBER = re.compile(r"(?:[a-z]+:)?(\[[0-9a-f:.]+]|[^@;:,?]*)", re.IGNORECASE)
+# An IPv6 host; a number, up to a pause (p or w in RFC 2806, or an escaped separator); or any other user.
+_NUMBER = re.compile(
+    r"(?:[a-z]+:)?(\[[0-9a-f:.]+]|(?:\+|%2b)?[\d().-]{3,}(?=[pw]+[\d*#%]|%2c|%3b)|[^@;:,?]*)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)

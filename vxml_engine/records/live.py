@@ -7,9 +7,9 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, literal, select, update
+from sqlalchemy import Connection, RowMapping, bindparam, delete, func, literal, select, update
 
-from vxml_engine.records.call import NODE_LOST, timestamp
+from vxml_engine.records.call import NODE_LOST, clean, timestamp
 from vxml_engine.records.database import Database
 from vxml_engine.records.tables import calls, leases, live_calls
 
@@ -23,11 +23,19 @@ def live(database: Database, limit: int = 1000) -> tuple[list[dict[str, Any]], i
     with database.transaction() as connection:
         rows = connection.execute(query.order_by(live_calls.c.started.desc()).limit(limit)).mappings().all()
         total = connection.execute(query.with_only_columns(func.count())).scalar_one()
-    now = time.time()
-    return [
-        {**row, "started": timestamp(row["started"]), "duration": round(max(0, now - row["started"]), 3)}
-        for row in rows
-    ], total
+    return [*map(_public, rows)], total
+
+
+def live_call(database: Database, call_id: str) -> dict[str, Any] | None:
+    """A call that is live on any node."""
+    with database.transaction() as connection:
+        row = connection.execute(select(*FACTS).where(live_calls.c.id == clean(call_id))).mappings().first()
+    return _public(row) if row else None
+
+
+def _public(row: RowMapping) -> dict[str, Any]:
+    duration = round(max(0, time.time() - row["started"]), 3)
+    return {**row, "started": timestamp(row["started"]), "duration": duration}
 
 
 class Lease:

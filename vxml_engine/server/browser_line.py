@@ -9,9 +9,11 @@ from vxml_engine.interpreter.channel import Connection, Transfer, TransferOutcom
 from vxml_engine.interpreter.destinations import permitted
 from vxml_engine.interpreter.settings import App
 from vxml_engine.server.call import Call
+from vxml_engine.server.settings import Config
 from vxml_engine.server.telephony.destinations import to_uri
 from vxml_engine.server.telephony.transfer import Transferring
 from vxml_engine.webrtc.gateway import BrowserLeg, Gateway
+from vxml_engine.webrtc.settings import WebRtcSettings
 from vxml_engine.workers.remote import Remote
 
 if TYPE_CHECKING:
@@ -19,6 +21,11 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 20.0
 NO_MEDIA = "no-media"
+
+
+def is_local_only(config: Config) -> bool:
+    """Whether nothing in the configuration expects a browser on another machine."""
+    return config.http.on_loopback and not config.http.origins and config.webrtc == WebRtcSettings()
 
 
 class BrowserLine:
@@ -35,7 +42,8 @@ class BrowserLine:
         self.call = call = await self._server.calls.open("127.0.0.1", self)
         self._leg = gateway.open(Gateway.open, self)
         self._leg.on_close = lambda: call.caller_left("worker_lost")
-        answer, self._parameters = await self._leg.call(BrowserLeg.answer, offer, call.stream.port)
+        local = is_local_only(self._server.config)
+        answer, self._parameters = await self._leg.call(BrowserLeg.answer, offer, call.stream.port, local)
         return answer
 
     def start(self, app: App, connection: Connection) -> None:

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from sqlalchemy import select
-
-from vxml_engine.records.call import clean, timestamp
 from vxml_engine.records.changes import Changes
-from vxml_engine.records.database import Database, DatabaseError
-from vxml_engine.records.live import FACTS
-from vxml_engine.records.tables import live_calls
+from vxml_engine.records.database import DatabaseError
 
 if TYPE_CHECKING:
     from vxml_engine.server.server import Server
@@ -39,19 +33,6 @@ async def follow_cluster(server: Server) -> None:
         except Exception:
             log.exception("a fault in following the database")
         await asyncio.sleep(POLL_SECONDS)
-
-
-def live_call(database: Database, call_id: str) -> dict[str, Any] | None:
-    """A call that is live on any node."""
-    with database.transaction() as connection:
-        row = connection.execute(select(*FACTS).where(live_calls.c.id == clean(call_id))).mappings().first()
-    if not row:
-        return None
-    return {
-        **row,
-        "started": timestamp(row["started"]),
-        "duration": round(max(0, time.time() - row["started"]), 3),
-    }
 
 
 def _calls_to_end(changes: Changes, seen: int | None) -> tuple[int, set[str]]:

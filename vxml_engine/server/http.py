@@ -15,7 +15,7 @@ from aiohttp import hdrs, web
 
 from vxml_engine.server import console
 from vxml_engine.server.api import apps, calls, outbound, sessions, status
-from vxml_engine.server.api.access import Access, is_loopback
+from vxml_engine.server.api.access import Access
 from vxml_engine.server.api.errors import Refusal, as_json_errors
 from vxml_engine.server.api.openapi import describe
 from vxml_engine.server.api.routes import Ask, Route
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 DEFAULT_PORT = 8080
 MAX_JSON_BYTES = 64 * 1024
+IDLE_SECONDS = 75.0
+"""For a request's headers to come, as sockets are shared with calls. Most proxies give up sooner, at 60."""
 ROUTES = [route for module in (apps, calls, outbound, sessions, status) for route in module.routes]
 HEADERS = {
     "Content-Security-Policy": console.POLICY,
@@ -58,13 +60,18 @@ class Http:
         for path, file in console.console_files().items():
             application.router.add_get(path, partial(self._send_file, file))
         self._runner = web.AppRunner(
-            application, access_log=None, logger=_protocol_log, shutdown_timeout=1, auto_decompress=False
+            application,
+            access_log=None,
+            logger=_protocol_log,
+            keepalive_timeout=IDLE_SECONDS,
+            shutdown_timeout=1,
+            auto_decompress=False,
         )
 
     async def start(self) -> None:
         settings = self._server.config.http
         host, port = split_host(settings.listen)
-        if not (settings.admin_token or is_loopback(host)):
+        if not (settings.admin_token or settings.on_loopback):
             raise ConfigError(
                 f"HTTP on {host} can be reached from other machines, so it needs a token: "
                 "set admin_token under [http], or VXML_HTTP__ADMIN_TOKEN"

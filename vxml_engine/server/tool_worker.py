@@ -30,7 +30,7 @@ _WEB_ADDRESS = re.compile(r"(https?://)(?:[^/?#\s]*@)?([^?#;\s]*)\S*", re.IGNORE
 
 
 def without_secrets(text: str) -> str:
-    """The text, less the credentials and queries of the URLs in it: read-only users see it too."""
+    """The text, less the credentials and queries of the URLs in it: logs and read-only users get it."""
     return _WEB_ADDRESS.sub(r"\1\2", text)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import time
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from vxml_engine.webrtc.peer import Peer
 
 MAX_KEYS = 64
-"""In one message."""
+"""In one second. Each passes through the main process, and a caller may be anyone."""
 
 _closing: set[asyncio.Task[None]] = set()
 
@@ -30,9 +32,8 @@ class Owner(Protocol):
 class Gateway:
     def __init__(self, settings: WebRtcSettings) -> None:
         self._settings = settings
-        import_module(
-            "vxml_engine.webrtc.peer"
-        )  # aiortc is slow to load, and the main process needs none of it.
+        # aiortc is slow to load, and the main process needs none of it.
+        import_module("vxml_engine.webrtc.peer")
 
     def open(self, owner: Remote) -> BrowserLeg:
         return BrowserLeg(self._settings, owner)
@@ -44,12 +45,14 @@ class BrowserLeg:
     def __init__(self, settings: WebRtcSettings, owner: Remote) -> None:
         self._settings, self._owner = settings, owner
         self._peer: Peer
+        self._second = self._pressed = 0
 
-    async def answer(self, offer: str, media_port: int) -> tuple[str, RtpParameters]:
+    async def answer(self, offer: str, media_port: int, local_only: bool) -> tuple[str, RtpParameters]:
         from vxml_engine.webrtc.offer import Offer
         from vxml_engine.webrtc.peer import Peer
 
-        self._peer = Peer(self._settings, Offer(offer), self._read_keys, lambda: self._owner.send(Owner.left))
+        left = partial(self._owner.send, Owner.left)
+        self._peer = Peer(self._settings, Offer(offer), self._read_keys, left, local_only)
         self._owner.on_close = self._close
         return await self._peer.answer(media_port)
 
@@ -57,7 +60,11 @@ class BrowserLeg:
         await self._peer.connect()
 
     def _read_keys(self, text: str) -> None:
-        if len(text) <= MAX_KEYS and set(keys := text.strip().upper()) <= set(KEYS):
+        if (second := int(time.monotonic())) != self._second:
+            self._second, self._pressed = second, 0
+        keys = text.strip().upper()
+        if 0 < len(keys) <= MAX_KEYS - self._pressed and set(keys) <= set(KEYS):
+            self._pressed += len(keys)
             self._owner.send(Owner.pressed, keys)
 
     def _close(self) -> None:

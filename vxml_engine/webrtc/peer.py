@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import cast
 
 import pylibsrtp
-from aioice.ice import get_host_addresses
+from aioice.ice import StunProtocol, get_host_addresses
 from aiortc import (
     RTCCertificate,
     RTCDataChannel,
@@ -43,7 +43,10 @@ class Peer:
         offer: Offer,
         on_text: Callable[[str], None],
         on_lost: Callable[[], None],
+        local_only: bool = False,
     ) -> None:
+        """With `local_only`, nothing is taken from another machine, or sent to one."""
+        self._local_only = local_only
         self._settings, self._offer, self._on_text, self._on_lost = settings, offer, on_text, on_lost
         # Given None for its servers, aiortc would ask a public one.
         self._gatherer = RTCIceGatherer([RTCIceServer(**each) for each in settings.ice_servers()])
@@ -59,8 +62,13 @@ class Peer:
             lambda: self._relay, (LOOPBACK, 0), (LOOPBACK, media_port)
         )
         candidates = await self._gather()
+        own = {each.ip for each in candidates}
+        if self._local_only:
+            for port in self._gatherer._connection._protocols:
+                _hear_only(own, port)
         for candidate in self._offer.candidates:
-            await self._ice.addRemoteCandidate(candidate)
+            if candidate.ip in own or not self._local_only:
+                await self._ice.addRemoteCandidate(candidate)
         sdp = self._offer.answer(
             self._gatherer.getLocalParameters(), self._relay.getLocalParameters(), candidates
         )
@@ -108,6 +116,12 @@ class Peer:
     def _changed(self) -> None:
         if self._relay.state == "closed":
             self._on_lost()
+
+
+def _hear_only(hosts: set[str], port: StunProtocol) -> None:
+    """Binding to loopback would be tighter, but not every browser sends there (RFC 8445, 5.1.1.1)."""
+    receive = port.datagram_received
+    port.datagram_received = lambda data, addr: receive(data, addr) if addr[0] in hosts else None  # type: ignore[method-assign]
 
 
 class Relay(RTCDtlsTransport, asyncio.DatagramProtocol):

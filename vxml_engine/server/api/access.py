@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import hmac
-from ipaddress import ip_address
 from typing import Literal
 from urllib.parse import urlsplit
 
 from aiohttp import hdrs, web
 
 from vxml_engine.server.api.errors import Refusal
-from vxml_engine.server.api.settings import HttpSettings
-from vxml_engine.sip.uri import split_host
+from vxml_engine.server.api.settings import HttpSettings, is_loopback
 
 Role = Literal["anyone", "read", "admin"]
 TOKEN_PROTOCOL = "bearer."
@@ -19,16 +17,9 @@ TOKEN_PROTOCOL = "bearer."
 _PROXIED = (hdrs.FORWARDED, hdrs.X_FORWARDED_FOR, hdrs.X_FORWARDED_HOST, "X-Real-IP")
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 class Access:
     def __init__(self, settings: HttpSettings) -> None:
-        self._on_loopback = is_loopback(split_host(settings.listen)[0])
+        self._on_loopback = settings.on_loopback
         self._origins = {origin.lower().rstrip("/") for origin in settings.origins}
         self._hosts = {_host(origin) for origin in self._origins}
         tokens = zip(("admin", "read"), (settings.admin_token, settings.read_token), strict=True)

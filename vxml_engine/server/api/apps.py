@@ -22,6 +22,7 @@ from vxml_engine.server.api.downloads import send_download
 from vxml_engine.server.api.errors import Refusal
 from vxml_engine.server.api.routes import BODY_SECONDS, Ask, Routes
 from vxml_engine.server.apps import version_of
+from vxml_engine.server.deployment.about import about
 from vxml_engine.server.tool_worker import ToolWorker, without_secrets
 
 NAME = re.compile(r"\+?\w[\w.+-]{0,63}")
@@ -37,7 +38,7 @@ log = logging.getLogger("vxml.changes")
 @routes.add("GET", "/api/apps", "read")
 async def list_apps(ask: Ask) -> schemas.Apps:
     """List the apps that this node serves."""
-    return schemas.Apps(apps=[_summary(ask, name) for name in ask.server.apps])
+    return schemas.Apps(apps=[await _summary(ask, name) for name in list(ask.server.apps)])
 
 
 @routes.add("GET", "/api/apps/{app}", "read")
@@ -51,20 +52,23 @@ async def get_app(ask: Ask, app: str) -> schemas.AppVersions:
         versions = []
     if not versions:
         ask.app(app)
-    summary = _summary(ask, app)
+    summary = await _summary(ask, app)
     previous = next((each.replaced for each in versions if each.version == summary.version), None)
     return schemas.AppVersions(**dict(summary), versions=[*map(_version, versions)], previous=previous)
 
 
-@routes.add("GET", "/api/apps/{app}/findings", "read")
+@routes.add("GET", "/api/apps/{app}/findings", "admin")
 async def check_app(ask: Ask, app: str) -> schemas.Findings:
     """Check an app for faults, as `vxml check` does."""
     return await _check(ask, ask.app(app))
 
 
-@routes.add("GET", "/api/apps/{app}/graph", "read", media_types=("image/svg+xml",))
+@routes.add("GET", "/api/apps/{app}/graph", "admin", media_types=("image/svg+xml",))
 async def draw_app(ask: Ask, app: str) -> web.Response:
-    """Draw an app's call flow."""
+    """Draw an app's call flow.
+
+    Like the check, this fetches the app's pages and quotes their source, so it is for admins.
+    """
     svg = await ask.server.tools.call(ToolWorker.graph, ask.app(app))
     return web.Response(text=svg, content_type="image/svg+xml")
 
@@ -163,7 +167,7 @@ async def _changed(ask: Ask, action: str, app: str, version: Version | None) -> 
     await ask.server.catalog.settle(app)
 
 
-def _summary(ask: Ask, name: str) -> schemas.App:
+async def _summary(ask: Ask, name: str) -> schemas.App:
     app = ask.server.apps.get(name)
     uploaded = app and version_of(app) and app.url.startswith("file:")
     return schemas.App(
@@ -172,6 +176,7 @@ def _summary(ask: Ask, name: str) -> schemas.App:
         location=_public(app.url) if app and not uploaded else None,
         sip=ask.server.telephony.address(name),
         served=bool(app),
+        about=await asyncio.to_thread(about, app.url) if app and ask.role == "admin" else "",
     )
 
 

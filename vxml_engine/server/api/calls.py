@@ -14,12 +14,12 @@ from vxml_engine.records.call import timestamp
 from vxml_engine.records.changes import Changes
 from vxml_engine.records.database import DatabaseError
 from vxml_engine.records.history import History
-from vxml_engine.records.live import live
+from vxml_engine.records.live import live, live_call
 from vxml_engine.server.api import schemas
 from vxml_engine.server.api.downloads import send_download
 from vxml_engine.server.api.errors import Refusal
 from vxml_engine.server.api.routes import Ask, Routes
-from vxml_engine.server.cluster import END_CALL, ENDED_BY_ADMIN, live_call
+from vxml_engine.server.cluster import END_CALL, ENDED_BY_ADMIN
 from vxml_engine.server.tool_worker import ToolWorker
 
 EXPORTS = {"json": "application/json", "csv": "text/csv"}

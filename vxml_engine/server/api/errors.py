@@ -61,6 +61,6 @@ async def as_json_errors(request: web.Request, handler: Handler) -> web.StreamRe
     except Exception as error:
         refusal = refusal_for(error)
     if request.writer.output_size and request.transport:
-        request.transport.close()  # A download that broke off must not look whole.
+        request.transport.abort()  # A download that broke off must not look whole.
     body = {"error": str(refusal), **refusal.more}
     return web.json_response(body, status=refusal.status, headers=refusal.headers)

@@ -90,6 +90,8 @@ class App(Reply):
     sip: str
     served: bool
     """False once it has been removed."""
+    about: str
+    """From its start document. Empty for the read-only token, which may not read an app's source."""
 
 
 class AppVersions(App):

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from ipaddress import ip_address
 from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, model_validator
 
 from vxml_engine.sip.settings import ListenAddress, Section
+from vxml_engine.sip.uri import split_host
 
 Token = Annotated[SecretStr, Field(min_length=1)]
 Origin = Annotated[str, Field(pattern=r"^https?://[^/\s]+/?$")]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 class HttpSettings(Section):
@@ -21,6 +30,10 @@ class HttpSettings(Section):
     certificate: str | None = None
     key: str | None = None
     max_upload_megabytes: float = Field(default=100, gt=0, le=900)
+
+    @property
+    def on_loopback(self) -> bool:
+        return is_loopback(split_host(self.listen)[0])
 
     @property
     def max_upload_bytes(self) -> int:

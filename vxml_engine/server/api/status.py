@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from functools import cache
 from importlib.metadata import version
 
@@ -26,7 +27,8 @@ async def get_health(ask: Ask) -> web.Response:
 @routes.add("GET", "/metrics", "read", media_types=("text/plain",))
 async def get_metrics(ask: Ask) -> web.Response:
     """Give this node's Prometheus metrics."""
-    body = await ask.blocking(generate_latest, ask.server.metrics.registry)
+    # Not on the API's threads: a database that hangs takes them all, just when metrics are wanted.
+    body = await asyncio.to_thread(generate_latest, ask.server.metrics.registry)
     return web.Response(body=body, headers={hdrs.CONTENT_TYPE: CONTENT_TYPE_LATEST})
 
 

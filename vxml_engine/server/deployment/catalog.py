@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
+import os
 import shutil
 import time
 from collections.abc import Iterable
@@ -81,9 +82,8 @@ class Catalog:
         return DeployedApp(**{each.name: getattr(app, each.name) for each in fields(app)}, version=version)
 
     async def unpack(self, archive: Path, sha256: str) -> Path:
-        if (folder := self._folder(sha256)).is_dir():
-            folder.touch()
-        else:
+        if not _renew(folder := self._folder(sha256)):
+            await self._tidy()  # Dry runs and refusals leave folders too.
             await self._server.tools.call(ToolWorker.unpack, archive, folder)
         return folder
 
@@ -113,11 +113,11 @@ class Catalog:
     async def _install(self, version: Version, tried: asyncio.Future[Exception | None]) -> None:
         while True:
             try:
-                if version.sha256 and not (folder := self._folder(version.sha256)).is_dir():
+                if version.sha256 and not _renew(folder := self._folder(version.sha256)):
                     await self._server.tools.call(ToolWorker.install, version, folder)
                 await self._server.prepare(self._app_of(version))
                 break
-            except (Event, OSError) as error:
+            except Exception as error:  # Of any kind, as requests and the start wait for `tried`.
                 if not tried.done():
                     log.error(
                         "version %d of %s cannot be served yet: %s", version.version, version.app, error
@@ -128,6 +128,9 @@ class Catalog:
         log.info("serving version %d of %s", version.version, version.app)
         if not tried.done():
             tried.set_result(None)
+        await self._tidy()
+
+    async def _tidy(self) -> None:
         used = {call.app.url for call in self._server.calls.live.values() if call.app}
         await asyncio.to_thread(self._prune, used | {app.url for app in self._server.apps.values()})
 
@@ -136,8 +139,8 @@ class Catalog:
         self._publish()
         try:
             for version in before.values():
-                if version.sha256 and (folder := self._folder(version.sha256)).is_dir():
-                    folder.touch()
+                if version.sha256:
+                    _renew(self._folder(version.sha256))
             (draft := self.folder / "serving.new").write_text(json.dumps([*map(asdict, serving.values())]))
             draft.replace(self.folder / "serving.json")
         except OSError as error:
@@ -155,3 +158,12 @@ class Catalog:
                 if old and folder.is_dir() and not any(url.startswith(folder.as_uri()) for url in used):
                     # Renamed first, so that a folder with a version's name is always whole.
                     shutil.rmtree(folder.rename(folder.with_name(f".old-{time.time_ns()}")))
+
+
+def _renew(folder: Path) -> bool:
+    """Whether the folder is there. If so it counts as just used, and is not pruned."""
+    try:
+        os.utime(folder)
+    except FileNotFoundError:
+        return False
+    return True

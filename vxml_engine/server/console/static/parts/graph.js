@@ -11,7 +11,8 @@ export function flowGraph(text) {
 
   function toggle() {
     zoom.ariaPressed = String(!frame.classList.toggle("fitted"));
-    frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
+    const start = svg.querySelector(".start").getBoundingClientRect();
+    frame.scrollLeft += start.x + start.width / 2 - frame.getBoundingClientRect().x - frame.clientWidth / 2;
   }
 
   if (svg.getAttribute("width") * SMALLEST_LEGIBLE > document.body.clientWidth) requestAnimationFrame(toggle);

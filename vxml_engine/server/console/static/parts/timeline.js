@@ -25,6 +25,7 @@ const KINDS = {
     mode === "voice" && confidence != null && detail(h("meter", { value: confidence, low: 0.5, optimum: 1, "aria-label": "Confidence" }), ` ${percent(confidence)}`),
     item && detail("in ", h("code", item)),
   ],
+  repaired: ({ move, why, item }) => ["event", "Repair", h("strong", move), h("span", why), item && detail("in ", h("code", item))],
   fetched: ({ method, url = "", seconds, cached, error }) => [
     error ? "bad" : "fetch",
     "Fetch",

@@ -9,7 +9,7 @@ const MAX_LINES = 500;
 export class Transcript {
   element = h("div.transcript", { role: "log", "aria-label": "Transcript", tabindex: 0 });
   #call;
-  #following = true;
+  #following = false;
 
   /** Where the caller types, their lines are shown as typed, and not again as heard. */
   constructor(placeholder, { typed = false } = {}) {
@@ -49,6 +49,8 @@ export class Transcript {
       }
       case "heard":
         return this.#heard(event);
+      case "repaired":
+        return this.note("plain", `Repair: ${event.move} (${event.why})`);
       case "log":
         return this.note("plain", `Log: ${event.text}`);
       case "transfer":

@@ -39,7 +39,7 @@ export async function app({ name, refresh }) {
       admin && h("button.primary", { onclick: () => askToDeploy(name, refresh) }, "Deploy a version"),
     ),
     h("section.card", facts([["Serving", versionBadge(app)], ["SIP address", app.served && h("code", app.sip)], ["Start document", app.location && h("code", app.location)]])),
-    app.served && [later("Call flow", graph, remote), later("Check", check, remote)],
+    admin && app.served && [later("Call flow", graph, remote), later("Check", check, remote)],
     rows.length > 0 && card("Versions", table(COLUMNS, h("tbody", rows)), rollBack, remove),
   ];
 }

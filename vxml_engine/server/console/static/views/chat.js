@@ -1,5 +1,5 @@
 import { path, socket } from "../api.js";
-import { empty, field, fill, h } from "../dom.js";
+import { field, fill, h } from "../dom.js";
 import { callingPage, markBusy } from "../parts/calling.js";
 import { Transcript } from "../parts/transcript.js";
 
@@ -10,8 +10,8 @@ const WAITS = {
   transfer: ["The other party is ringing", { Answer: "/transfer answer 30", Busy: "/transfer busy", "No answer": "/transfer noanswer" }],
 };
 
-export const chat = callingPage("Chat", "Try an app in text: the same dialog as on the phone, with no audio and nobody dialled.", (select) => {
-  const placeholder = empty("Nothing yet", "Choose an app and press Start. The commands of ", h("code", "vxml sim"), " work here, such as ", h("code", "/say 0.4 boston"), ".");
+export const chat = callingPage("Chat", "Try an app in text: the same dialog as on the phone, with no audio and nobody dialled.", (select, directory) => {
+  const placeholder = [h("p", h("strong", "Pick an app to start. "), "The commands of ", h("code", "vxml sim"), " work here, such as ", h("code", "/say 0.4 boston"), "."), directory];
   const transcript = new Transcript(placeholder, { typed: true });
   const toggle = h("button", { onclick: () => (line ? hangUp() : start()) });
   const input = h("input", { "aria-label": "What you say", autocomplete: "off", autocapitalize: "off", spellcheck: "false" });
@@ -20,6 +20,7 @@ export const chat = callingPage("Chat", "Try an app in text: the same dialog as 
   let line, explained;
 
   function start() {
+    if (!select.reportValidity()) return;
     transcript.clear();
     explained = false;
     line = socket(path`apps/${select.value}/chat`, show);
@@ -60,7 +61,8 @@ export const chat = callingPage("Chat", "Try an app in text: the same dialog as 
     const typing = document.activeElement === input;
     line = null;
     update();
-    if (typing) toggle.focus();
+    // Start would be pressed by the next word's space, and wipe the transcript.
+    if (typing) (transcript.element.querySelector("a") ?? toggle).focus();
   }
 
   function update(waiting) {
@@ -74,6 +76,7 @@ export const chat = callingPage("Chat", "Try an app in text: the same dialog as 
     markBusy("chat", Boolean(line));
   }
 
+  directory.addEventListener("choose", start);
   update();
   return h("section.card.chat", h("header", field("App", select), toggle), transcript.element, shortcuts, h("form.composer", { onsubmit: submit }, input, send));
 });

@@ -1,4 +1,4 @@
-import { card, empty, field, fill, h, notice } from "../dom.js";
+import { card, field, fill, h, notice } from "../dom.js";
 import { clock } from "../format.js";
 import { BrowserCall, insecure } from "../parts/browser-call.js";
 import { callingPage, markBusy } from "../parts/calling.js";
@@ -7,8 +7,8 @@ import { Transcript } from "../parts/transcript.js";
 const KEYS = ["1", "2ABC", "3DEF", "4GHI", "5JKL", "6MNO", "7PQRS", "8TUV", "9WXYZ", "*", "0", "#"];
 const NAMES = { "*": "star", "#": "hash" };
 
-export const phone = callingPage("Phone", "Call an app from this browser, with your voice and the keypad.", (select) => {
-  const transcript = new Transcript(empty("Nothing yet", "Choose an app and press Call. Only you see your words here: in logs and the history they are masked."));
+export const phone = callingPage("Phone", "Call an app from this browser, with your voice and the keypad.", (select, directory) => {
+  const transcript = new Transcript([h("p", h("strong", "Pick an app to call it. "), "Your words are shown here, and masked everywhere else."), directory]);
   const warning = h("div");
   const state = h("span", { role: "status" }, "Ready");
   const timer = h("span.timer");
@@ -35,7 +35,7 @@ export const phone = callingPage("Phone", "Call an app from this browser, with y
   }
 
   function warn(why) {
-    fill(warning, why && notice("warn", h("span", h("strong", "No microphone. "), why, " You can still listen and use the keypad.")));
+    fill(warning, why && notice("warn", h("span", h("strong", why), " You can still listen and use the keypad.")));
   }
 
   function setState(text, connected = false) {
@@ -50,6 +50,7 @@ export const phone = callingPage("Phone", "Call an app from this browser, with y
   }
 
   function start() {
+    if (!select.reportValidity()) return;
     const current = (call = new BrowserCall({ event: show, noMicrophone: warn, connected, closed }));
     transcript.clear();
     warn(insecure);
@@ -100,6 +101,11 @@ export const phone = callingPage("Phone", "Call an app from this browser, with y
   );
   addEventListener("keydown", ({ key, repeat, ctrlKey, metaKey }) => {
     if (handset.isConnected && keys.has(key) && !repeat && !ctrlKey && !metaKey) press(key);
+  });
+  directory.addEventListener("choose", () => {
+    start();
+    dial.focus({ preventScroll: true });
+    scrollTo(0, 0);
   });
   warn(insecure);
   setState("Ready");
