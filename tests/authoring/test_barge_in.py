@@ -7,13 +7,14 @@ from vxml_engine.simulator.actions import Say
 FIRST = '<field name="a" type="digits?length=1"/>'
 
 
-async def test_type_ahead_goes_by_the_first_prompt_and_reaches_no_mark(call):
+async def test_type_ahead_reaches_no_mark_and_never_skips_a_prompt_that_must_be_heard(call):
     def form(first, second):
         return f"""<form>{FIRST}<field name="b" type="digits?length=1">
           <prompt bargein="{first}"><mark name="m"/>One</prompt><prompt bargein="{second}">Two</prompt>
           <filled>{show("b", "b$.markname")}</filled></field></form>"""
 
-    assert (await call(form("true", "false"), "/dtmf 12", "/dtmf 3")).logs == ["2 undefined"]
+    assert (await call(form("true", "true"), "/dtmf 12", "/dtmf 3")).logs == ["2 undefined"]
+    assert (await call(form("true", "false"), "/dtmf 12", "/dtmf 3")).logs == ["3 m"]
     assert (await call(form("false", "true"), "/dtmf 12", "/dtmf 3")).logs == ["3 m"]
 
 

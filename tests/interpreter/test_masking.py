@@ -72,6 +72,13 @@ async def test_a_field_may_be_marked_safe(call, settings, utterance):
     assert mask(heard).utterance == utterance
 
 
+async def test_keys_that_spill_from_a_private_field_into_safe_ones_stay_masked(call):
+    fields = "".join(f'<field name="{name}" type="digits?length=1">Which one now?</field>' for name in "abc")
+    form = f'<form><field name="pin" type="digits?length=4"/>{fields}</form>'
+    result = await call(form, f"/dtmf {PIN}97", "/dtmf 3", safe_fields=("?",))
+    assert [mask(each).utterance for each in result.of(Heard)] == ["***", "***", "***", "3"]
+
+
 @pytest.mark.parametrize(
     ("url", "outline"),
     [

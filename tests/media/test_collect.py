@@ -93,6 +93,14 @@ async def test_type_ahead_skips_prompts_unless_one_forbids_barge_in(dial):
     assert [call.seconds_of(each) for each in (400, 800, 600)] == approx([0, 2, 0.5], abs=0.05)
 
 
+async def test_type_ahead_never_skips_a_later_prompt_that_must_be_heard(dial):
+    call = dial()
+    call.press("1")
+    await asyncio.sleep(1)
+    heard = await call.channel.collect((prompt(1, 600), prompt(2, 800, bargein=False)), call.expecting("1"))
+    assert (heard.mode, call.seconds_of(800)) == (None, approx(2, abs=0.05))
+
+
 @pytest.mark.parametrize(("bargein", "mode"), [(True, "dtmf"), (False, None)])
 async def test_keys_pressed_between_questions_wait_for_the_next(dial, bargein, mode):
     call = dial()

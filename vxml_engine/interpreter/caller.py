@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from vxml_engine.events import Event
-from vxml_engine.interpreter.channel import HANGUP, Channel
+from vxml_engine.interpreter.channel import HANGUP, Channel, Input
 from vxml_engine.interpreter.frame import Exit
 from vxml_engine.interpreter.limits import Budget
 from vxml_engine.interpreter.prompts import Prompt, Speech
@@ -24,6 +24,10 @@ class Caller:
         """Why the caller has gone: the interpreter is then in the final processing state (section 1.5.4)."""
         self.timeout: float | None = None
         """That of the last prompt in the queue."""
+        self.private_turn = False
+        """The last turn that was traced was masked."""
+        self.spilled = False
+        """The last input may be the end of a private entry, such as a PIN too long for its field."""
         self._trace = trace
         self._budget = budget
         self._queue: list[tuple[Prompt, Prompted]] = []
@@ -61,6 +65,7 @@ class Caller:
             if event.name == HANGUP:
                 self.released = "hangup"
             raise
+        self.spilled = self.private_turn and isinstance(result, Input) and result.run_on
         self._budget.renew()
         return result
 

@@ -97,6 +97,8 @@ class Input:
     mark: tuple[str, float] | None = None
     """The last `<mark>` reached, and the time from it to the barge-in or to the end of the prompts."""
     recording: Recording | None = None
+    run_on: bool = False
+    """These keys came hard on the heels of the last entry's, so they may be the rest of it."""
     noise: float | None = None
     """The line's background level, from 0 (quiet) to 1 (as loud as the speech), where it is known."""
 
@@ -146,7 +148,7 @@ class Channel(Protocol):
     """One caller. Once the caller has gone, waiting methods raise the event `HANGUP`.
 
     Each method first plays its `prompts`, in order. Keys pressed early are kept as type-ahead, and are
-    dropped when a prompt with `bargein` off plays. Failures are raised as the events of section 5.2.6.
+    dropped if one of them has `bargein` off. Failures are raised as the events of section 5.2.6.
     """
 
     async def can_play(self, audio: Audio) -> bool:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 
 from vxml_engine.grammar.base import Progress
 from vxml_engine.interpreter.channel import Hypothesis, Input, Listening
+from vxml_engine.interpreter.prompts import Prompt
 
 MAX_KEYS = 256
+RUN_ON_SECONDS = 1.0
 
 
 class KeyEntry:
@@ -19,12 +22,13 @@ class KeyEntry:
         """Every key, the terminating one included."""
         self.keys = ""
         self.matched = False
+        self.run_on = False
         self.done = False
         self.wait = listening.timeout
 
     @property
     def input(self) -> Input:
-        return Input("dtmf", (Hypothesis(self.keys),))
+        return Input("dtmf", (Hypothesis(self.keys),), run_on=self.run_on)
 
     def progress_with(self, key: str) -> Progress:
         progress = Progress.DEAD
@@ -56,6 +60,12 @@ class Keypad:
     def __init__(self) -> None:
         self._waiting: deque[tuple[str, float]] = deque()
         self._spare_termchar: tuple[str, float] | None = None
+        self._last_taken = -math.inf
+
+    def expect(self, prompts: tuple[Prompt, ...]) -> None:
+        """Before they play. Type-ahead would skip them all, so one that must be heard deletes it."""
+        if not all(prompt.bargein for prompt in prompts):
+            self.clear()
 
     def press(self, key: str, now: float) -> None:
         if len(self._waiting) < MAX_KEYS:
@@ -75,6 +85,9 @@ class Keypad:
             # Callers end even fixed-length entries with "#". That must not fail the next question.
             if spare and key == spare[0] and pressed_at <= spare[1] and not entry.progress_with(key):
                 continue
+            if not entry.pressed:
+                entry.run_on = pressed_at - self._last_taken < RUN_ON_SECONDS
+            self._last_taken = pressed_at
             entry.press(key)
             if entry.done and key != listening.termchar:
                 self._spare_termchar = (listening.termchar, pressed_at + listening.interdigittimeout)

@@ -123,6 +123,8 @@ def is_safe(frame: Frame) -> bool:
     """Whether this item's input holds nothing private."""
     assert frame.form and frame.item
     item = frame.item.name or ""
+    if frame.session.caller.spilled:
+        return False
     return not frame.properties["vxml.sensitive"] or any(
         fnmatchcase(name, pattern)
         for pattern in frame.session.app.safe_fields
@@ -134,6 +136,8 @@ def trace_turn(frame: Frame, outcome: Any, result: dict[str, Any], safe: bool) -
     assert frame.form and frame.item
     dialog, item = frame.form.dialog.id or "", frame.item.name or ""
     get = result.get
+    safe = safe and not frame.session.caller.spilled
+    frame.session.caller.private_turn = not safe
     frame.session.trace(
         Heard(
             dialog,

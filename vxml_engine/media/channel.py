@@ -176,6 +176,7 @@ class AudioChannel:
         collector: Collector | None = None,
     ) -> Iterator[Playback]:
         self._check_caller()
+        self._keypad.expect(prompts)
         playback = Playback(self._stream, self._sounds, on_prompt)
         if collector:
             collector.on_bargein = playback.stop

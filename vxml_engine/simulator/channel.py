@@ -45,8 +45,7 @@ class TextChannel:
 
     async def play(self, prompts: tuple[Prompt, ...]) -> None:
         self._check_caller()
-        if not all(prompt.bargein for prompt in prompts):
-            self._keypad.clear()
+        self._keypad.expect(prompts)
         self._listen_to(prompts, None)
 
     async def collect(self, prompts: tuple[Prompt, ...], listening: Listening) -> Input:
@@ -59,12 +58,13 @@ class TextChannel:
             playing = None if barge_in is None else _playing_at(prompts, barge_in)
             if playing is None or playing.bargein:
                 break
-        deciding = playing or (
-            prompts[-1] if prompts else None
-        )  # The last one's type lasts through the timeout.
+        # The last one's type lasts through the timeout.
+        deciding = playing or (prompts[-1] if prompts else None)
+        start, mark = self.now, self._listen_to(prompts, barge_in)
         heard = self._hear(action, listening, hotword=deciding is not None and _wants_hotword(deciding))
-        mark = self._listen_to(prompts, barge_in if heard else None)
         if not heard:
+            self.now = start  # Nothing interrupted the prompts after all.
+            mark = self._listen_to(prompts, None)
             self.now += listening.timeout
             return Input(mark=mark)
         return replace(heard, mark=mark) if mark else heard
@@ -125,8 +125,7 @@ class TextChannel:
     def _typed_ahead(self, prompts: tuple[Prompt, ...], take: Callable[[], Input | None]) -> Input | None:
         """Waiting keys barge in on the first prompt, and so skip all the others (section 4.1.5)."""
         self._check_caller()
-        if prompts and not prompts[0].bargein:
-            self._keypad.clear()
+        self._keypad.expect(prompts)
         return take()
 
     async def _next(self, waiting: Waiting, listening: Listening) -> Action:
