@@ -1,7 +1,7 @@
 """What a field costs under repair by expected utility, and under the best fixed thresholds.
 
-    python benchmarks/repair.py            simulated recognition, at four error rates
-    python benchmarks/repair.py --real     the real recogniser on noisy clips: a check, with no target
+    python -m benchmarks.repair            simulated recognition, at four error rates
+    python -m benchmarks.repair --real     the real recogniser on noisy clips: a check, with no target
 
 Cost = turns + 50 for a wrong value + 20 for giving up; a read-back adds 0.2, keying 1 and advice 0.5.
 Both strategies have the same moves, n-best lists and corrections. Each is tuned afresh for each error rate,
@@ -9,17 +9,15 @@ on the decision logic alone; the figures come from other callers, who go through
 """
 
 import argparse
-import asyncio
 import statistics
 import sys
-import tempfile
 from collections import Counter
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from repair_callers import FIELDS, Caller, Modelled, Recorded
-
+from benchmarks.harness import run
+from benchmarks.repair_callers import FIELDS, Caller, Modelled, Recorded
 from vxml_engine.interpreter.channel import Hypothesis
 from vxml_engine.interpreter.properties import DEFAULTS
 from vxml_engine.interpreter.repair.belief import Line
@@ -242,7 +240,7 @@ async def listenings(url):
     return found
 
 
-async def main(args, folder):
+async def main(folder, args):
     (folder / "index.vxml").write_text(document((Recorded if args.real else Modelled).values))
     url = (folder / "index.vxml").as_uri()
     if args.real:
@@ -269,5 +267,4 @@ if __name__ == "__main__":
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the real recogniser's results")
-    with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(0 if asyncio.run(main(parser.parse_args(), Path(scratch))) else 1)
+    run(main, parser.parse_args())

@@ -39,7 +39,7 @@ LAST = document("<form><block><exit/></block></form>")
 
 
 class Level(NamedTuple):
-    megabytes: float
+    megabytes: Counter
     sockets: Counter
     tasks: Counter
 
@@ -105,7 +105,8 @@ def place_calls(folder, server, name, calls, rate):
 
     def sipp(steps, app, share, *options):
         steps = steps.replace("+15550100", f"{name}-{app}-[call_number]")
-        options = (server.sip, "-s", app, "-r", rate * share, "-l", 10_000, "-buff_size", 4_000_000, *options)
+        pace = ("-r", rate * share, "-l", round(1.5 * rate * share))  # A slow machine gets calls more slowly.
+        options = (server.sip, "-s", app, *pace, "-buff_size", 4_000_000, *options)
         callers.extend(f"{name}-{app}-{number + 1}" for number in range(round(calls * share)))
         return s.sipp(folder, steps, *options, calls=round(calls * share))
 
@@ -127,10 +128,8 @@ async def level(server, site_port):
     http_port = int(server.http.rpartition(":")[2])
     async with Api(server.http) as api:
         tasks = re.findall(r'vxml_tasks\{kind="(\w+)"\} (\d+)', await api.get("/metrics"))
-    memory = by_process(server.process.pid, lambda process: process.memory_info().rss).total()
-    return Level(
-        memory / 1e6, by_process(server.process.pid, sockets), Counter({k: int(n) for k, n in tasks})
-    )
+    memory = by_process(server.process.pid, lambda process: process.memory_info().rss / 1e6)
+    return Level(memory, by_process(server.process.pid, sockets), Counter({k: int(n) for k, n in tasks}))
 
 
 async def settled(server, site_port, first):
@@ -157,7 +156,8 @@ async def soak(folder, calls, rate, rounds=ROUNDS):
             callers += await asyncio.to_thread(place_calls, folder, server, number, calls // rounds, rate)
             levels.append(now := await settled(server, port, next(iter(levels), None)))
             counts = f"{now.sockets.total()} sockets, {now.tasks.total()} tasks"
-            print(f"{len(callers):6} calls: {now.megabytes:.1f} MB, {counts}", flush=True)
+            parts = ", ".join(f"{kind} {size:.1f}" for kind, size in now.megabytes.items())
+            print(f"{len(callers):6} calls: {counts}, {now.megabytes.total():.1f} MB ({parts})", flush=True)
         faults = [line for line in server.log() if "fault" in line["message"] or "worker" in line["message"]]
     await runner.cleanup()
     with closing(Database(None, server.data)) as database:
@@ -181,7 +181,8 @@ def failures(levels, callers, records, faults):
 async def main(folder, args):
     levels, callers, records, faults = await soak(folder, args.calls, args.rate)
     print(f"{len(records)} records:", dict(Counter(record["reason"] for record in records).most_common()))
-    growth = (levels[-1].megabytes - levels[ROUNDS // 2 - 1].megabytes) * 1e6 / (len(callers) / 2)
+    halfway, last = (levels[each].megabytes.total() for each in (ROUNDS // 2 - 1, -1))
+    growth = (last - halfway) * 1e6 / (len(callers) / 2)
     print(f"memory over the second half: {growth:+.0f} bytes a call (target {BYTES_A_CALL})")
     print(*(failed := failures(levels, callers, records, faults)), sep="\n")
     # A short run ends before the caches, and the 32 seconds of finished transactions, have filled.

@@ -1,6 +1,6 @@
 """Recognition of real voices, clean and over bad lines, through the endpointer and rejection of a call.
 
-    python benchmarks/speech_accuracy.py [--asr vosk] [--conditions clean noise10]
+    python -m benchmarks.speech_accuracy [--asr vosk] [--conditions clean noise10]
 
 A clip counts if it is accepted at the default confidencelevel and means what was said.
 """
@@ -11,13 +11,12 @@ import os
 import statistics
 import sys
 import time
-from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
 
+from tests.support.needs import shared
 from tests.support.speech import ZIP, clips, grammar, sound_of
 from vxml_engine.interpreter.channel import Listening
 from vxml_engine.interpreter.recognition import understand
@@ -26,7 +25,7 @@ from vxml_engine.speech.pcm import to_frames, to_pcm, to_samples
 from vxml_engine.speech.settings import SpeechSettings
 from vxml_engine.speech.sphinx.training.lines import loudness, not_speech
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared" / "speech"
+FOLDER = shared("speech")
 COMMANDS = FOLDER / "commands.grxml"
 SETS = {
     "command": (COMMANDS, 0.95),

@@ -1,6 +1,6 @@
 """From the end of a caller's speech to the first sound of the reply, over real SIP calls.
 
-    python benchmarks/speech_latency.py [--seconds 40]
+    python -m benchmarks.speech_latency [--seconds 40]
 
 Every process of the server is held to one core. Callers say recorded ZIP codes, a third of the time,
 and each reply reads the result back, so it is synthesised during the wait. Linux only.
@@ -8,23 +8,18 @@ and each reply reads the result back, so it is synthesised during the wait. Linu
 
 import argparse
 import asyncio
-import os
 import random
-import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
-import psutil
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
+from benchmarks.harness import Cpu, on_one_core, run
+from tests.support.needs import shared
 from tests.support.served import Served, write_app
 from tests.support.speech import clips, sound_of
 from vxml_engine.sip.caller import Caller
 from vxml_engine.speech.pcm import RATE, to_samples
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared" / "speech"
+FOLDER = shared("speech")
 TARGETS = {1: 0.35, 20: 0.5}
 APP = """<form id="ask">
   <property name="timeout" value="30s"/>
@@ -59,14 +54,13 @@ async def call(uri, sounds, seconds, seed):
 
 async def measure(server, seconds):
     sounds, holds = list(utterances()), True
-    processes = [psutil.Process(server.process.pid), *server.workers()]
     for count, target in TARGETS.items():
-        before = sum(sum(process.cpu_times()[:2]) for process in processes)
+        cpu = Cpu(server.process.pid)
         length = seconds * (2 if count == 1 else 1)
         calls = await asyncio.gather(
             *(call(server.uri("zip"), sounds, length, seed) for seed in range(count))
         )
-        load = (sum(sum(process.cpu_times()[:2]) for process in processes) - before) / length
+        load = cpu.cores().total()
         delays = sorted(delay for each in calls for delay in each)
         median, slow = delays[len(delays) // 2], delays[len(delays) * 9 // 10]
         print(
@@ -75,16 +69,16 @@ async def measure(server, seconds):
             f"{delays.count(float('inf'))} unanswered, {load:.0%} of the core"
         )
         holds &= median <= target
-    return 0 if holds else 1
+    return holds
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--seconds", type=float, default=40)
-args = parser.parse_args()
-first, *others = sorted(os.sched_getaffinity(0))
-with tempfile.TemporaryDirectory() as name:
-    write_app(Path(name), "zip", APP)
-    os.sched_setaffinity(0, [first])  # The server inherits it.
-    with Served(Path(name), Path(name, "zip"), "--workers", "1") as served:
-        os.sched_setaffinity(0, others or [first])
-        sys.exit(asyncio.run(measure(served, args.seconds)))
+def main(folder, seconds):
+    write_app(folder, "zip", APP)
+    with on_one_core(lambda: Served(folder, folder / "zip", "--workers", "1")) as server:
+        return asyncio.run(measure(server, seconds))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=40)
+    run(main, parser.parse_args().seconds)

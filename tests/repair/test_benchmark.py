@@ -1,15 +1,12 @@
 """The benchmark tunes on the decision logic alone. That is fair only if the interpreter does the same."""
 
-import importlib
-from pathlib import Path
-
 import pytest
+
+from benchmarks import repair as benchmark
 
 
 @pytest.mark.parametrize("strategy", ["thresholds", "utility"])
-async def test_a_rehearsal_costs_what_the_call_does(strategy, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    benchmark = importlib.import_module("repair")
+async def test_a_rehearsal_costs_what_the_call_does(strategy, tmp_path):
     (path := tmp_path / "index.vxml").write_text(benchmark.document(benchmark.Modelled.values))
     policy = benchmark.default(strategy)
     for seed in range(40):
