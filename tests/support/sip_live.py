@@ -1,5 +1,6 @@
 """What calls to a real `vxml serve` need around them: ports, other programs, and a web server."""
 
+import itertools
 import os
 import queue
 import socket
@@ -17,10 +18,15 @@ def document(body):
     return f'<vxml version="2.1" xmlns="http://www.w3.org/2001/vxml">{body}</vxml>'
 
 
+# A port stays free until its program starts, so each test process goes round a share of its own.
+_SHARE = 10000 + 1500 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw3")[2:]) % 4)
+_offsets = itertools.count(2 * (os.getpid() % 700), 2)
+
+
 def free_port(span=1):
     """The first of `span` ports that are free for UDP and TCP, from below the range that port 0 draws on."""
     while True:
-        port = 10000 + 2 * (int.from_bytes(os.urandom(2)) % 3000)
+        port, *_ = [_SHARE + next(_offsets) % 1400 for _ in range(0, span, 2)]
         try:
             with ExitStack() as stack:
                 for kind in (socket.SOCK_DGRAM, socket.SOCK_STREAM):
