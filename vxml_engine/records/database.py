@@ -128,7 +128,7 @@ def _engine(address: URL) -> Engine:
     try:
         return create_engine(address, hide_parameters=True, pool_pre_ping=True, pool_timeout=LOCK_TIMEOUT)
     except ImportError as error:
-        raise DatabaseError("PostgreSQL needs a driver: pip install 'vxml-engine[postgresql]'") from error
+        raise DatabaseError("PostgreSQL needs a driver: uv sync --extra postgresql") from error
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:

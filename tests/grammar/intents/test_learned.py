@@ -204,7 +204,7 @@ async def test_one_intent_in_a_language_that_the_model_lacks(monkeypatch, tmp_pa
 
 async def test_a_missing_extra_names_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
-    with pytest.raises(Event, match=r"pip install 'vxml-engine\[intents\]'"):
+    with pytest.raises(Event, match="uv sync --extra intents"):
         await intents.load(resource(TRAVEL + "# never trained"))
 
 

@@ -65,7 +65,7 @@ def _examples_files(folder: Path) -> list[Path]:
 
 def _need_extra(resource: Resource) -> None:
     if not all(map(find_spec, _EXTRA)):
-        cause = "grammars learned from examples need an extra: pip install 'vxml-engine[intents]'"
+        cause = "learned grammars need an extra: uv sync --extra intents, or pip install '.[intents]'"
         raise Event("error.unsupported.format", cause, Location(resource.url))
 
 
