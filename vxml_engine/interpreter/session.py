@@ -79,20 +79,20 @@ class Session:
         return ended
 
     async def _interpret(self) -> Exit:
+        """A variable that held the ending would make a cycle with its traceback, and keep the realm alive."""
         try:
             await Context(self).start()
         except Exit as exit:
-            ending = Exit(exit.values, exit.uncaught)
+            return Exit(exit.values, exit.uncaught)
         except Event as event:
-            ending = Exit(uncaught=event)
+            return Exit(uncaught=event)
         except Exception as error:  # Its message may quote the caller, so only its place is logged.
             _log.error(
                 "%s in the interpreter\n%s",
                 type(error).__name__,
                 "".join(traceback.format_tb(error.__traceback__)),
             )
-            ending = Exit(uncaught=Fatal("error.internal", f"{type(error).__name__} in the interpreter"))
-        return ending
+            return Exit(uncaught=Fatal("error.internal", f"{type(error).__name__} in the interpreter"))
 
     def media_changed(self, media: list[dict[str, Any]]) -> None:
         """A SIP call's streams were negotiated again (RFC 5552 section 2.4)."""

@@ -93,6 +93,7 @@ class Collector:
                 self._key_timer = self._loop.call_later(self._entry.wait, self._entry_ended)
 
     def close(self) -> None:
+        self.on_bargein = lambda: None  # The playback points back at us.
         for timer in (self._key_timer, self._noinput_timer):
             if timer:
                 timer.cancel()

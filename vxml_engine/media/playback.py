@@ -21,6 +21,22 @@ Sounds = Callable[[Speech | Audio], AsyncIterator[bytes]]
 class Playback:
     """`on_prompt` is told as each prompt begins. `done` completes after the last, or upon `stop`."""
 
+    __slots__ = (
+        "_loop",
+        "_mark",
+        "_on_prompt",
+        "_passed",
+        "_pcm",
+        "_position",
+        "_preparing",
+        "_queue",
+        "_queued",
+        "_sounds",
+        "_stream",
+        "done",
+        "mark",
+    )
+
     def __init__(self, stream: Stream, sounds: Sounds, on_prompt: Callable[[Prompt], None]) -> None:
         self._loop = asyncio.get_running_loop()
         self.done: asyncio.Future[None] = self._loop.create_future()
@@ -50,6 +66,7 @@ class Playback:
             self._stream.source = None
         if self._preparing:
             self._preparing.cancel()
+            self._preparing = None
         if self._mark:
             self.mark = (self._mark[0], (self._passed + self._position - self._mark[1]) / (2 * RATE))
         self._queue.clear()

@@ -78,9 +78,10 @@ class Remote:
             raise self._gone()
         number = next(self._link.numbers)
         self._write(Kind.CALL, number, (name, args, kwargs))
-        future = self._waiting[number] = asyncio.get_running_loop().create_future()
+        # In a variable, the future would make a cycle of its exception and all our callers' frames.
+        self._waiting[number] = asyncio.get_running_loop().create_future()
         try:
-            return await future
+            return await self._waiting[number]
         finally:
             if self._waiting.pop(number, None):
                 self._write(Kind.CANCEL, number, None)
