@@ -11,7 +11,7 @@ from typing import Any
 
 from vxml_engine.speech.pcm import FRAME_SECONDS
 
-PHASES = 4
+PHASES = 10
 """Streams are spread over the 20 ms, so that no tick is long enough to make its last packets late."""
 READS_A_TICK = 64
 """Datagrams taken from one socket. A flood costs no more than this, and the kernel drops the rest."""
@@ -34,8 +34,8 @@ class Phase:
         self._timer: asyncio.TimerHandle | None = None
         self.ticks: dict[Callable[[], None], Callable[[], None]] = {}
         """What runs at each tick, and what is told if that fails."""
-        self.outbox: list[tuple[Callable[[bytes], object], bytes]] = []
-        """Packets, and what sends each. System calls are quicker in a row, with the caches to themselves."""
+        self.outbox: list[tuple[socket.socket, bytes]] = []
+        """Packets for connected sockets. System calls are quicker in a row, with the caches to themselves."""
 
     def check_room(self, sockets: int) -> None:
         limited = isinstance(self._selector, selectors.SelectSelector)
@@ -58,9 +58,9 @@ class Phase:
         self.ticks.pop(tick, None)
 
     def flush(self) -> None:
-        for send, packet in self.outbox:
+        for sock, packet in self.outbox:
             try:
-                send(packet)
+                sock.send(packet)
             except OSError:  # A full buffer, a closed port or a missing route is packet loss.
                 continue
         self.outbox.clear()

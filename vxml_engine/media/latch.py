@@ -22,6 +22,8 @@ class Trust(IntEnum):
 class Latch:
     """It locks on to the first source, and gives way only to one that fits the SDP better."""
 
+    __slots__ = ("_address", "_candidate", "_former", "_ssrc", "_trust", "announced", "destination", "source")
+
     def __init__(self, announced: Peer, before: Latch | None = None) -> None:
         self._address = ip_address(announced[0])
         self.announced: Peer = (str(self._address), announced[1])

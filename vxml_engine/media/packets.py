@@ -30,6 +30,19 @@ def payload_of(packet: bytes) -> bytes:
 class Packetizer:
     """Frames and keys in, packets out."""
 
+    __slots__ = (
+        "_event_timestamp",
+        "_marker",
+        "_sequence",
+        "_unsent",
+        "keying",
+        "octets",
+        "packets",
+        "send",
+        "ssrc",
+        "timestamp",
+    )
+
     def __init__(self, send: Callable[[bytes], object]) -> None:
         self.ssrc = secrets.randbits(32)
         self.timestamp = secrets.randbits(31)

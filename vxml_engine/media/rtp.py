@@ -32,6 +32,27 @@ SendTo = Callable[[bytes, Peer], object]
 class RtpStream(Stream):
     """It is lost when no packet has come for `timeout` seconds, unless the call is on hold."""
 
+    __slots__ = (
+        "_codec",
+        "_codec_name",
+        "_jitter",
+        "_last_heard",
+        "_latch",
+        "_next_report",
+        "_packetizer",
+        "_parameters",
+        "_reception",
+        "_reporter",
+        "_rtcp_source",
+        "_send",
+        "_send_rtcp",
+        "_send_rtp",
+        "_srtp",
+        "_ticks",
+        "_timeout",
+        "_tones",
+    )
+
     def __init__(self, phase: Phase, send_rtp: SendTo, send_rtcp: SendTo, timeout: float = 0) -> None:
         super().__init__(phase)
         self._send_rtp, self._send_rtcp = send_rtp, send_rtcp

@@ -17,6 +17,9 @@ Sink = Callable[[bytes | None, bytes | None], None]
 class Stream(ABC):
     """All that the audio Channel needs of its transport."""
 
+    # Among many calls, a tick's time goes on cache misses. Slots save one for each object that it touches.
+    __slots__ = ("_keys", "_phase", "on_key", "on_lost", "sink", "source")
+
     def __init__(self, phase: Phase) -> None:
         self.source: Source | None = None
         self.sink: Sink | None = None

@@ -19,6 +19,8 @@ _TAKEN = (errno.EADDRINUSE, errno.EACCES)
 class UdpStream(RtpStream):
     """RTP on `port`, and RTCP on the one above it."""
 
+    __slots__ = ("_connected", "_host", "_rtcp", "_rtp", "port")
+
     def __init__(self, phase: Phase, host: str, port: int, timeout: float = 0) -> None:
         phase.check_room(2)
         with ExitStack() as undo:
@@ -46,14 +48,16 @@ class UdpStream(RtpStream):
             self._connected = True
             self._phase.forget(self._rtp)
             self._phase.watch(self._rtp, self.receive_rtp, self._latch.destination)
-            queue, send = self._phase.outbox.append, self._rtp.send
-            return lambda packet: queue((send, packet))
+            return self._queue
         if self._connected:  # Python cannot disconnect a socket.
             self._phase.forget(self._rtp)
             self._rtp.close()
             self._rtp, self._connected = _bound(self._host, self.port), False
             self._phase.watch(self._rtp, self.receive_rtp)
         return super()._sender()
+
+    def _queue(self, packet: bytes) -> None:
+        self._phase.outbox.append((self._rtp, packet))
 
 
 def _bound(host: str, port: int) -> socket.socket:
