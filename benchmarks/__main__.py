@@ -25,7 +25,7 @@ QUICK = {
     "sip_loss": None,
     "sip_barge_in": "",
     "webrtc": "--calls 10 --seconds 8 --keys",
-    "keypad_calls": "--seconds 4 --only plain setups",
+    "keypad_calls": "--seconds 4 --only half baresip setups",
     "soak": "--calls 2000",
 }
 

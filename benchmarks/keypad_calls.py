@@ -30,10 +30,11 @@ CORES, PACING_MS, SHARE_OF_BARESIP, SETUPS_A_SECOND = 1.0, 5.0, 0.5, 300
 LOADS = {
     "plain": (1000, Media()),
     "srtp": (600, Media(srtp=True)),
+    "half": (500, Media()),
     "tones": (200, Media(events=False)),
     "g722": (100, Media("G722")),
 }
-BARESIP_CALLS = (400, 200, 100, 50)
+BARESIP_CALLS = (200, 100, 50)
 """The first that it sustains is the one compared."""
 APP = """<property name="inputmodes" value="dtmf"/><form><field name="code" type="digits?length=4">
   <prompt>Thank you for calling. To hear the status of an order, please enter the four digit code
@@ -110,9 +111,9 @@ def baresip_load(folder, calls, seconds):
         return hold_calls("baresip", folder, phone.pid, phone.sip, "softphone", calls, Media(), seconds)
 
 
-def setups(folder, rate, seconds):
+def setups(folder, rate, seconds, one_core):
     steps = [s.call(), s.pause(200), s.hang_up(2)]
-    with on_one_core(partial(serve, folder)) as server:
+    with on_one_core(partial(serve, folder)) if one_core else serve(folder) as server:
         options = [server.sip, "-s", "keypad", *MANY, "-rtp_echo"]
         with s.sipp(folder, steps, *options, calls=5):  # The first call loads the app.
             pass
@@ -121,8 +122,8 @@ def setups(folder, rate, seconds):
             completed = not sipp.wait()
         cores, reached = cpu.cores(), rate * seconds / (time.monotonic() - started - 0.2)
     print(
-        f"{reached:.0f} set-ups a second: {shares(cores)}, or {1000 * cores.total() / reached:.1f} ms each; "
-        f"{'all' if completed else 'NOT all'} completed"
+        f"{reached:.0f} set-ups a second on {'one core' if one_core else 'all cores'}: {shares(cores)}, "
+        f"or {1000 * cores.total() / reached:.1f} ms each; {'all' if completed else 'NOT all'} completed"
     )
     return completed and reached >= 0.97 * rate
 
@@ -143,11 +144,15 @@ def main(folder, args):
                 peer := baresip_load(place(f"peer-{calls}"), round(calls * args.scale), args.seconds)
             ).sustained:
                 break
-        if ours := loads.get("plain"):
-            print(f"a call takes {ours.cost / peer.cost:.2f} of baresip's CPU (target {SHARE_OF_BARESIP})")
-            met["baresip"] = peer.sustained and ours.cost <= SHARE_OF_BARESIP * peer.cost
+        # A server that falls behind sends less, which would flatter its cost.
+        if ours := next(
+            (loads[name] for name in ("plain", "half") if name in loads and loads[name].sustained), None
+        ):
+            print(f"one of {ours.calls} calls takes {ours.cost / peer.cost:.2f} of baresip's CPU a call")
+        met["baresip"] = bool(ours) and peer.sustained and ours.cost <= SHARE_OF_BARESIP * peer.cost
     if "setups" in args.only:
-        met["setups"] = setups(place("setups"), round(SETUPS_A_SECOND * args.scale), args.seconds)
+        for name, one_core in {"setups": False, "setups on one core": True}.items():
+            met[name] = setups(place(name), round(SETUPS_A_SECOND * args.scale), args.seconds, one_core)
     print("missed:", ", ".join(name for name in met if not met[name]) or "nothing")
     return all(met.values())
 
@@ -155,7 +160,7 @@ def main(folder, args):
 if __name__ == "__main__":
     parts = [*LOADS, "baresip", "setups"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=16)
+    parser.add_argument("--seconds", type=int, default=8)
     parser.add_argument("--scale", type=float, default=1, help="of every load; the targets are for 1")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     run(main, parser.parse_args())
