@@ -63,24 +63,29 @@ def hold_calls(name, folder, pid, address, user, calls, media, seconds):
         s.pause((ramp + seconds + 3) * 1000),
     ]
     options = ["-s", user, "-r", calls / ramp, *MANY, "-trace_logs", "-log_file", answers]
-    with phones.socket, s.sipp(folder, [*steps, s.hang_up(2)], address, *options, calls=calls) as sipp:
+    with (
+        phones.socket,
+        s.sipp(folder, [*steps, s.hang_up(2)], address, *options, calls=calls, check=False) as sipp,
+    ):
         phones.run(ramp + 2)
         cpu = Cpu(pid)
         arrivals = phones.run(seconds)
         cores = cpu.cores()
         while sipp.poll() is None:
             phones.run(0.2)
-    errors = pacing_errors(arrivals)
+    errors, taken = pacing_errors(arrivals), len(phones.samples)
     keys = dict(
         re.findall(r"m=audio (\d+)(?:(?!m=audio).)*?inline:([\w+/]+)", answers.read_text(), re.DOTALL)
     )
     hearing = sum(
         media.is_sound(packets, keys.get(str(port))) for (_, port), packets in phones.samples.items()
     )
-    delivered = (len(errors) + calls) / (calls * seconds * 50)
-    load = Load(calls, cores, np.percentile(errors, 99), hearing == calls and delivered > 0.99)
+    delivered = (len(errors) + taken) / (taken * seconds * 50)
+    load = Load(
+        taken, cores, np.percentile(errors, 99), not sipp.returncode and hearing == calls and delivered > 0.99
+    )
     print(
-        f"{name}, {calls} calls: {shares(cores)}, or {load.cost:.2f} a thousand\n"
+        f"{name}, {taken} of {calls} calls taken: {shares(cores)}, or {load.cost:.2f} a thousand\n"
         f"  pacing error {np.median(errors):.2f} ms (median), {load.pacing:.2f} ms (99th percentile); "
         f"{delivered:.1%} of packets came; {hearing} callers heard sound"
     )

@@ -93,7 +93,8 @@ def talking():
         s.request("BYE", 4),
     ]
     ours.append(s.expect(200, options='next="end"'))
-    theirs = ['<label id="_unexp.main"/>', s.bye_from_server()]
+    # A request that crosses it gets 481, which may overtake it.
+    theirs = ['<label id="_unexp.main"/>', '<recv optional="true" response="481"/>', s.bye_from_server()]
     # Without this variable, any other unexpected message overflows SIPp's stack.
     once = '<nop><action><assign assign_to="_unexp.retaddr" value="0"/></action></nop>'
     used = '<Reference variables="_unexp.retaddr"/>'
@@ -101,22 +102,26 @@ def talking():
 
 
 def place_calls(folder, server, name, calls, rate):
-    """Gives each call's caller. SIPp checks that every one goes as SIP says."""
+    """Gives each call's caller, and what SIPp found amiss."""
 
     def sipp(steps, app, share, *options):
         steps = steps.replace("+15550100", f"{name}-{app}-[call_number]")
+        steps = steps.replace(' retrans="500"', "")  # Nothing is lost here, and repeats confuse SIPp.
         pace = ("-r", rate * share, "-l", round(1.5 * rate * share))  # A slow machine gets calls more slowly.
         options = (server.sip, "-s", app, *pace, "-buff_size", 4_000_000, *options)
+        errors = ("-trace_err", "-error_file", folder / f"{name}-{app}.errors")
         callers.extend(f"{name}-{app}-{number + 1}" for number in range(round(calls * share)))
-        return s.sipp(folder, steps, *options, calls=round(calls * share))
+        return s.sipp(folder, steps, *options, *errors, calls=round(calls * share), check=False)
 
     callers = []
     with (
         sipp(talking(), "page", 1 - CANCELLING, "-rtp_echo") as most,
-        sipp(s.cancelled(some_time(300)), "never", CANCELLING, "-pause_msg_ign"),
+        sipp(s.cancelled(some_time(300)), "never", CANCELLING, "-pause_msg_ign") as others,
     ):
-        most.wait()
-    return callers
+        if not any([most.wait(), others.wait()]):
+            return callers, []
+    errors = "".join(path.read_text() for path in folder.glob(f"{name}-*.errors"))
+    return callers, re.findall(r"Aborting call.*", errors) or ["SIPp failed"]
 
 
 async def level(server, site_port):
@@ -137,28 +142,31 @@ async def settled(server, site_port, first):
     await until(lambda: not server.health()[1]["calls"], 90)
     deadline = time.monotonic() + 10
     await asyncio.sleep(0.6)
-    while first and (await level(server, site_port)).exceeds(first) and time.monotonic() < deadline:
+    while (now := await level(server, site_port)).exceeds(first or now) and time.monotonic() < deadline:
         await asyncio.sleep(0.3)
-    return await level(server, site_port)
+    return now
 
 
 async def soak(folder, calls, rate, rounds=ROUNDS):
-    """Gives the level after each round, the callers, the records, and the faults in the log."""
+    """Gives the level after each round, the callers, the records, and the faults that were logged."""
     runner = web.ServerRunner(web.Server(Site().answer, access_log=None, handler_cancellation=True))
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
-    port, levels, callers = runner.addresses[0][1], [], []
+    port, levels, callers, faults = runner.addresses[0][1], [], [], []
     apps = [f"http://127.0.0.1:{port}/{name}" for name in ("page", "never")]
     (folder / "vxml.toml").write_text(SETTINGS)
     server = await asyncio.to_thread(Served, folder, *apps, "--config", folder / "vxml.toml")
     with server:
         for number in range(rounds):
-            callers += await asyncio.to_thread(place_calls, folder, server, number, calls // rounds, rate)
+            placed, amiss = await asyncio.to_thread(
+                place_calls, folder, server, number, calls // rounds, rate
+            )
+            callers, faults = callers + placed, faults + amiss
             levels.append(now := await settled(server, port, next(iter(levels), None)))
             counts = f"{now.sockets.total()} sockets, {now.tasks.total()} tasks"
             parts = ", ".join(f"{kind} {size:.1f}" for kind, size in now.megabytes.items())
             print(f"{len(callers):6} calls: {counts}, {now.megabytes.total():.1f} MB ({parts})", flush=True)
-        faults = [line for line in server.log() if "fault" in line["message"] or "worker" in line["message"]]
+        faults += [line for line in server.log() if "fault" in line["message"] or "worker" in line["message"]]
     await runner.cleanup()
     with closing(Database(None, server.data)) as database:
         return levels, callers, list(History(database).all(Filter())), faults
@@ -173,7 +181,7 @@ def failures(levels, callers, records, faults):
         f"{extra.total()} records are too many": extra,
         f"sockets or tasks are not level: {levels}": any(each.exceeds(levels[0]) for each in levels),
         "the server reports no tasks": not levels[0].tasks,
-        f"the log has {len(faults)} faults, such as {faults[:1]}": faults,
+        f"SIPp or the server logged {len(faults)} faults, such as {faults[:3]}": faults,
     }
     return [text for text, failed in found.items() if failed]
 

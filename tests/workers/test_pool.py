@@ -12,7 +12,7 @@ from tests.support.served import until
 from tests.support.worker_service import Multiplier, Service
 from vxml_engine.events import Event
 from vxml_engine.workers.address import Client
-from vxml_engine.workers.pool import Pool
+from vxml_engine.workers.pool import Pool, cores, crowded
 from vxml_engine.workers.remote import Gone
 
 
@@ -90,6 +90,16 @@ async def test_a_silent_worker_gets_no_new_work_though_it_is_the_least_busy(pool
     assert pool.pick() is idle
     await until(lambda: pool.pick() is busy)
     assert idle.ready
+
+
+async def test_workers_that_share_the_cores_are_crowded_though_none_is_saturated(monkeypatch):
+    monkeypatch.setattr("vxml_engine.workers.pool.Worker.load", 100)
+    pool = Pool("test", Service, size=2 * cores())
+    for share, expected in ((0.3, False), (0.45, True)):
+        for worker in pool.workers:
+            worker.cpu = share
+        assert (crowded(pool), pool.saturated) == (expected, False)
+    await pool.stop()
 
 
 async def test_where_a_worker_was_stuck_is_logged_and_not_printed(capfd, caplog):

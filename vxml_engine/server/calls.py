@@ -17,7 +17,7 @@ from vxml_engine.server.logs import log, log_trace
 from vxml_engine.server.settings import Config
 from vxml_engine.server.streams import Full
 from vxml_engine.speech.settings import SpeechSettings
-from vxml_engine.workers.pool import Pool
+from vxml_engine.workers.pool import Pool, crowded
 
 if TYPE_CHECKING:
     from vxml_engine.records.recorder import Recorder
@@ -59,7 +59,7 @@ class Calls:
         try:
             if len(self.live) >= self.config.capacity:
                 raise Full(f"{len(self.live)} calls are under way, which is `max_calls`")
-            if self.media.saturated or self.dialogs.saturated:
+            if self.media.saturated or self.dialogs.saturated or crowded(self.media, self.dialogs):
                 raise Full("the workers are fully loaded")
             self.live[call.id] = call
             self.idle.clear()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,13 +14,13 @@ from vxml_engine.server.api.settings import HttpSettings
 from vxml_engine.sip.settings import Section, SipSettings
 from vxml_engine.speech.settings import SpeechSettings, default_models
 from vxml_engine.webrtc.settings import WebRtcSettings
+from vxml_engine.workers.pool import cores
 
 CALLS_A_WORKER = 1500
 
 
 def _half_the_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(max(1, cores // 2), 16)
+    return min(max(1, cores() // 2), 16)
 
 
 def _port_range(ports: tuple[int, int]) -> tuple[int, int]:

@@ -23,6 +23,8 @@ from vxml_engine.workers.process import BEAT_SECONDS, START_SECONDS, Process
 STOP_SECONDS = 3.0
 CPU_MEMORY_SECONDS = 1.5
 SATURATED_CPU, FEW_PAIRS = 0.85, 50
+CROWDED_CPU = 0.75
+"""It leaves room for the main process."""
 log = logging.getLogger(__name__)
 
 
@@ -157,6 +159,17 @@ class Pool:
 
     async def stop(self) -> None:
         await asyncio.gather(*(worker.stop() for worker in self.workers))
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def crowded(*pools: Pool) -> bool:
+    """Workers that share cores can use them all up while none is saturated."""
+    workers = [worker for pool in pools for worker in pool.workers]
+    busy = sum(worker.cpu for worker in workers) > CROWDED_CPU * cores()
+    return busy and sum(worker.load for worker in workers) > len(pools) * FEW_PAIRS
 
 
 def _spawn(name: str, *sockets: socket.socket) -> subprocess.Popen[bytes]:
