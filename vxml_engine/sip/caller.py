@@ -39,6 +39,7 @@ from vxml_engine.sip.settings import SipSettings, Tls
 from vxml_engine.sip.transport import Sockets
 from vxml_engine.sip.uri import Uri, escape
 from vxml_engine.speech.client import SpeechClient
+from vxml_engine.speech.interfaces import CALLER
 from vxml_engine.speech.pcm import FRAME_SECONDS, SILENT_FRAME, to_frames
 from vxml_engine.speech.settings import SpeechSettings
 
@@ -197,7 +198,7 @@ def check_keys(keys: str) -> str:
 async def synthesize(text: str, language: str = "en-US") -> bytes:
     """The first use loads a voice, which stalls the event loop: do that before dialling."""
     line = _speech().line(SpeechSettings())
-    return b"".join([pcm async for pcm in line.synthesize(Speech(text, Voice(language)))])
+    return b"".join([pcm async for pcm in line.synthesize(Speech(text, Voice(language, CALLER)))])
 
 
 @cache

@@ -16,13 +16,13 @@ import espeakng_loader
 
 from vxml_engine.events import Event
 from vxml_engine.interpreter.prompts import Speech
-from vxml_engine.speech.interfaces import Choice
+from vxml_engine.speech.interfaces import CALLER, Choice
 from vxml_engine.speech.pcm import resampled, to_samples
 from vxml_engine.speech.settings import normal_tag, primary
 
 ESPEAK_RATE = 22050
 WORDS_A_MINUTE = 165
-VARIANTS = {"female": "+f3"}
+VARIANTS = {"female": "+f3", CALLER: "+klatt3"}
 DONT_EXIT = 0x8000
 IPA_WITH_SPACES = 0x02 | ord(" ") << 8
 
@@ -57,7 +57,8 @@ def _use(language: str, name: str | None = None, gender: str | None = None) -> N
     of_language = known.get(normal_tag(language)) or known.get(primary(language))
     if not (voice := known.get((name or "").lower(), of_language)):
         raise Event("error.unsupported.language", f"no voice speaks {language}")
-    _binding().SetVoiceByName((voice + VARIANTS.get(gender or "", "")).encode())
+    variant = VARIANTS.get(name or "") or VARIANTS.get(gender or "", "")
+    _binding().SetVoiceByName((voice + variant).encode())
 
 
 def to_ipa(word: str) -> str:

@@ -14,6 +14,9 @@ from vxml_engine.grammar.base import OpenSpeech, WordNetwork
 from vxml_engine.interpreter.channel import Hypothesis
 from vxml_engine.interpreter.prompts import Speech
 
+CALLER = "caller"
+"""The name of the voice that synthetic callers ask for: one that recognisers hear well."""
+
 
 @dataclass(frozen=True, slots=True)
 class Choice:

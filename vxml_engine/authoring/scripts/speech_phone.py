@@ -13,6 +13,7 @@ from vxml_engine.interpreter.channel import Input, Listening
 from vxml_engine.interpreter.prompts import Break, Prompt, Speech, Voice
 from vxml_engine.simulator.actions import Action, Say, Silence, Waiting
 from vxml_engine.simulator.channel import Actor, TextChannel
+from vxml_engine.speech.interfaces import CALLER
 from vxml_engine.speech.offline import OfflineSpeech
 from vxml_engine.speech.pcm import RATE
 
@@ -37,7 +38,7 @@ class SpeechPhone(TextPhone):
         if self._speech.unheard([], language) is None:
             raise Unchecked(f"there is no recogniser for {language}")
         try:
-            sound = await self._speech.say(action.hypotheses[0].utterance, Voice(language))
+            sound = await self._speech.say(action.hypotheses[0].utterance, Voice(language, CALLER))
             # The caller starts to speak at once, so no timeout may pass first.
             heard = (
                 await self._speech.recognize(sound, replace(self.listening, timeout=len(sound) / RATE / 2))
