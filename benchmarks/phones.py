@@ -42,13 +42,14 @@ class Media:
     def packets(self, seconds):
         """What every caller sends: faint noise, and an entry every 8 seconds."""
         parameters = RtpParameters(("", 0), self.codec, self.payload_type, EVENTS if self.events else None)
-        packetizer, codec = Packetizer((packets := []).append), make_codec(self.codec)
+        packetizer = Packetizer((packets := []).append)
+        packetizer.configure(parameters, make_codec(self.codec))
         noise = np.random.default_rng(1).normal(0, 20, (round(seconds * 50), 160)).astype(np.int16)
         keys = {ENTRY_SECONDS * 25 + 15 * place: key for place, key in enumerate(ENTRY)}
         for tick, frame in enumerate(noise):
             if key := keys.get(tick % (ENTRY_SECONDS * 50)):
-                packetizer.press(key, parameters)
-            packetizer.put(frame.tobytes(), codec, parameters)
+                packetizer.press(key)
+            packetizer.put(frame.tobytes())
         session = Session(Policy(key=KEY, ssrc_type=Policy.SSRC_ANY_OUTBOUND))
         return [session.protect(packet) for packet in packets] if self.srtp else packets
 

@@ -219,6 +219,7 @@ async def test_taken_ports_are_skipped_and_closed_ones_come_free():
 async def test_where_select_is_all_there_is_a_call_past_its_limit_is_refused(monkeypatch):
     monkeypatch.setattr("selectors.DefaultSelector", selectors.SelectSelector)
     monkeypatch.setattr("vxml_engine.media.clock.SELECT_LIMIT", 2)
+    monkeypatch.setattr("vxml_engine.media.clock.FEW_STREAMS", 1)
     clock = Clock()
     streams = [open_stream(clock, "127.0.0.1") for _ in range(PHASES)]
     with pytest.raises(OSError, match="no more sockets"):

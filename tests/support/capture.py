@@ -18,7 +18,8 @@ def write_capture(path, pcm):
         file.write(struct.pack("<4I", number // 50, number % 50 * 20000, len(packet), len(packet)) + packet)
 
     packetizer = Packetizer(write)
+    packetizer.configure(PCMU, make_codec("PCMU"))
     with path.open("wb") as file:
         file.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1))
         for frame in to_frames(pcm):
-            packetizer.put(frame, make_codec("PCMU"), PCMU)
+            packetizer.put(frame)

@@ -96,7 +96,7 @@ class Session:
 
     def media_changed(self, media: list[dict[str, Any]]) -> None:
         """A SIP call's streams were negotiated again (RFC 5552 section 2.4)."""
-        self.realm.operate("media", None, json.dumps(media))
+        self.realm.operate("media", json.dumps(media))
 
     def keep(self, recording: Recording) -> dict[str, int]:
         """The ECMAScript value that stands for this recording."""

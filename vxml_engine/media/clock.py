@@ -6,13 +6,14 @@ import asyncio
 import logging
 import selectors
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from vxml_engine.speech.pcm import FRAME_SECONDS
 
 PHASES = 10
 """Streams are spread over the 20 ms, so that no tick is long enough to make its last packets late."""
+FEW_STREAMS = 30
 READS_A_TICK = 64
 """Datagrams taken from one socket. A flood costs no more than this, and the kernel drops the rest."""
 MAX_LAG = 0.2
@@ -22,6 +23,7 @@ SELECT_LIMIT = 512
 """Windows has only `select`, which past this many sockets fails for them all."""
 
 Receiver = Callable[[bytes, Any], None]
+Watched = tuple[socket.socket, Receiver, Any]
 log = logging.getLogger(__name__)
 
 
@@ -32,10 +34,10 @@ class Phase:
         self._offset = offset
         self._selector = selectors.DefaultSelector()
         self._timer: asyncio.TimerHandle | None = None
+        self._busy: dict[socket.socket, Watched] = {}
+        """Sockets that had a packet at the last tick. It is quicker to read them than to ask about them."""
         self.ticks: dict[Callable[[], None], Callable[[], None]] = {}
         """What runs at each tick, and what is told if that fails."""
-        self.outbox: list[tuple[socket.socket, bytes]] = []
-        """Packets for connected sockets. System calls are quicker in a row, with the caches to themselves."""
 
     def check_room(self, sockets: int) -> None:
         limited = isinstance(self._selector, selectors.SelectSelector)
@@ -48,6 +50,7 @@ class Phase:
 
     def forget(self, sock: socket.socket) -> None:
         self._selector.unregister(sock)
+        self._busy.pop(sock, None)
 
     def add(self, tick: Callable[[], None], on_fault: Callable[[], None]) -> None:
         self.ticks[tick] = on_fault
@@ -56,14 +59,6 @@ class Phase:
 
     def remove(self, tick: Callable[[], None]) -> None:
         self.ticks.pop(tick, None)
-
-    def flush(self) -> None:
-        for sock, packet in self.outbox:
-            try:
-                sock.send(packet)
-            except OSError:  # A full buffer, a closed port or a missing route is packet loss.
-                continue
-        self.outbox.clear()
 
     def _next_beat(self) -> float:
         now = asyncio.get_running_loop().time()
@@ -87,24 +82,26 @@ class Phase:
                 log.exception("a fault ended a call's audio")
                 if on_fault := self.ticks.pop(tick, None):
                     on_fault()
-        self.flush()
 
     def _drain(self) -> None:
+        self._read(list(self._busy.values()))
         for _ in range(READS_A_TICK):
-            if not (ready := self._selector.select(0)):
+            if not (ready := {key.data[0]: key.data for key, _ in self._selector.select(0)}):
                 return
-            inbox = []
-            for key, _ in ready:
-                sock, receiver, peer = key.data
-                try:
-                    inbox.append((receiver, (sock.recv(2048), peer) if peer else sock.recvfrom(2048)))
-                except OSError:  # An ICMP error is reported here, and on Windows an oversized datagram.
-                    continue
-            for receiver, (packet, source) in inbox:
-                try:
-                    receiver(packet, source)
-                except Exception:
-                    log.exception("a fault in receiving a packet")
+            self._busy |= ready
+            self._read(ready.values())
+
+    def _read(self, watched: Iterable[Watched]) -> None:
+        for sock, receiver, peer in watched:
+            try:
+                packet, source = (sock.recv(2048), peer) if peer else sock.recvfrom(2048)
+            except OSError:  # There is none, or an ICMP error, or on Windows an oversized datagram.
+                self._busy.pop(sock, None)
+                continue
+            try:
+                receiver(packet, source)
+            except Exception:
+                log.exception("a fault in receiving a packet")
 
 
 class Clock:
@@ -112,5 +109,5 @@ class Clock:
         self._phases = [Phase(FRAME_SECONDS * number / PHASES) for number in range(PHASES)]
 
     def phase(self) -> Phase:
-        """The least busy one."""
-        return min(self._phases, key=lambda phase: len(phase.ticks))
+        """The first with few streams, as each phase in use wakes the process; else the least busy."""
+        return min(self._phases, key=lambda phase: max(FEW_STREAMS, len(phase.ticks) + 1))

@@ -29,9 +29,12 @@ class Reception:
         self._prior = (0, 0)
         self._transit: int | None = None
 
-    def count(self, sequence: int, transit: int | None) -> None:
-        """`transit` is the arrival time less the timestamp; events, which repeat theirs, have none."""
-        self.received += 1
+    def count(self, sequence: int, transit: int | None, skimmed: int) -> None:
+        """`transit` is the arrival time less the timestamp; events, which repeat theirs, have none.
+
+        `skimmed` packets came since the last that was counted.
+        """
+        self.received += 1 + skimmed
         step = (sequence - self._highest) & 0xFFFF
         if step < MAX_DROPOUT:
             self._highest += step
@@ -75,7 +78,7 @@ class Reporter:
         kind, sender = RECEIVER_REPORT, b""
         if packets > self._reported_packets:
             ntp = int((time.time() + NTP_EPOCH) * 2**32) % 2**64
-            kind, sender = SENDER_REPORT, struct.pack("!Q3I", ntp, timestamp, packets % 2**32, octets % 2**32)
+            kind, sender = SENDER_REPORT, struct.pack("!Q3I", ntp, *(n % 2**32 for n in (timestamp, packets, octets)))
         self._reported_packets = packets
         name = bytes([1, len(self._name)]) + self._name + b"\0\0"
         return self._packet(kind, len(block) // 24, sender + block) + self._packet(SDES, 1, name)

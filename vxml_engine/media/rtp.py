@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 import pylibsrtp
@@ -21,10 +21,12 @@ from vxml_engine.media.stream import Stream
 from vxml_engine.media.tones import ToneDetector
 from vxml_engine.speech.pcm import FRAME_SECONDS
 
+HEADER_BYTES = HEADER.size
 REPORT_TICKS = 250
 FIRST_DYNAMIC_TYPE = 96
 STATIC_CODECS: dict[int, CodecName] = {0: "PCMU", 8: "PCMA"}
-NOTHING_HEARD = (None,)
+SKIM_TICKS = 25
+"""While no one wants the sound, one packet in this many is read, and the others are only counted."""
 
 SendTo = Callable[[bytes, Peer], object]
 
@@ -38,6 +40,7 @@ class RtpStream(Stream):
         "_jitter",
         "_last_heard",
         "_latch",
+        "_next_check",
         "_next_report",
         "_packetizer",
         "_parameters",
@@ -47,6 +50,9 @@ class RtpStream(Stream):
         "_send",
         "_send_rtcp",
         "_send_rtp",
+        "_skim_source",
+        "_skim_type",
+        "_skimmed",
         "_srtp",
         "_ticks",
         "_timeout",
@@ -68,11 +74,17 @@ class RtpStream(Stream):
         self._rtcp_source: Peer | None = None
         self._jitter: JitterBuffer | None = None
         self._tones: ToneDetector | None = None
-        self._ticks = self._last_heard = self._next_report = 0
+        self._ticks = self._last_heard = self._next_check = self._next_report = self._skimmed = 0
+        self._skim_type: int | None = None
+        self._skim_source: Peer | None = None
 
     def configure(self, parameters: RtpParameters | None) -> None:
         before, self._parameters = self._parameters, parameters
-        if not parameters or parameters == before:
+        if parameters == before:
+            return
+        self._skim_type = None
+        if not parameters:
+            self._packetizer.configure(None, self._codec)
             return
         if not before or (parameters.remote, parameters.receiving) != (before.remote, before.receiving):
             self._latch, self._rtcp_source = Latch(parameters.remote, self._latch), None
@@ -82,13 +94,14 @@ class RtpStream(Stream):
         self._tones = (
             (self._tones or ToneDetector(self._keys)) if parameters.event_payload_type is None else None
         )
+        self._packetizer.configure(parameters, self._codec)
         self._route()
         self._last_heard = self._ticks
         self._next_report = self._ticks + random.randint(REPORT_TICKS // 4, REPORT_TICKS * 3 // 4)
 
     def send_key(self, key: str, sounded: bool = False) -> None:
-        if self._parameters and self._parameters.sending and not (sounded and self._tones):
-            self._packetizer.press(key, self._parameters)
+        if not (sounded and self._tones):
+            self._packetizer.press(key)
 
     @property
     def sending_keys(self) -> bool:
@@ -97,13 +110,19 @@ class RtpStream(Stream):
     def close(self) -> None:
         if self._parameters and self._packetizer.packets:
             self._report(self._parameters, self._reporter.goodbye())
-        self._parameters = None
+        self.configure(None)
         super().close()
 
     def receive_rtp(self, packet: bytes, source: Peer) -> None:
-        parameters = self._parameters
-        if not parameters or len(packet) <= HEADER.size:
+        if len(packet) <= HEADER_BYTES:
             return
+        if packet[1] == self._skim_type and source == self._skim_source:
+            self._skimmed += 1
+            self._last_heard = self._ticks
+        elif self._parameters:
+            self._read(packet, source, self._parameters)
+
+    def _read(self, packet: bytes, source: Peer, parameters: RtpParameters) -> None:
         flags, kind, sequence, timestamp, ssrc = HEADER.unpack_from(packet)
         if flags & 0xC0 != PLAIN or 192 <= kind <= 223:
             self.receive_rtcp(packet, source)
@@ -123,14 +142,18 @@ class RtpStream(Stream):
             self._route()
         self._last_heard = self._ticks
         if not self._reception or self._reception.ssrc != ssrc:
-            self._reception = Reception(ssrc, sequence)
-        self._reception.count(sequence, self._ticks * FRAME_SAMPLES - timestamp if audio else None)
+            self._reception, self._skimmed = Reception(ssrc, sequence), 0
+        transit = self._ticks * FRAME_SAMPLES - timestamp if audio else None
+        self._reception.count(sequence, transit, self._skimmed)
+        self._skimmed = 0
         if event:
             self._keys.event(payload_of(packet), ssrc, timestamp, kind >= MARKER)
         elif self._jitter:
             payload = payload_of(packet) if audio else self._other_law(payload_type, packet)
             if payload:
                 self._jitter.put(ssrc, sequence, timestamp, payload)
+        elif audio:
+            self._skim_type, self._skim_source = payload_type, source
 
     def receive_rtcp(self, packet: bytes, source: Peer) -> None:
         if not (self._parameters and is_rtcp(packet) and source[0] == self._latch.destination[0]):
@@ -146,28 +169,34 @@ class RtpStream(Stream):
             return self._codec.encode(make_codec(STATIC_CODECS[payload_type]).decode(payload_of(packet)))
         return None
 
-    def _exchange(self, playing: bytes | None) -> Iterable[bytes | None]:
+    def _tick(self) -> None:
+        playing = self.source() if self.source else None
+        self._packetizer.put(playing)
         self._ticks += 1
-        parameters = self._parameters
-        if parameters and parameters.sending:
-            self._packetizer.put(playing, self._codec, parameters)
+        if self._ticks >= self._next_check:
+            self._check()
+        if self.sink or self._tones:
+            self._listen(playing)
         else:
-            self._packetizer.skip()
-        if not parameters:
-            return NOTHING_HEARD
+            self._jitter = None
+
+    def _check(self) -> None:
+        self._next_check, self._skim_type = self._ticks + SKIM_TICKS, None
+        if not (parameters := self._parameters):
+            return
         if self._ticks >= self._next_report:
             self._report(parameters)
-        if self._ticks - self._last_heard == self._timeout > 0 and _two_way(parameters):
+        if 0 < self._timeout <= self._ticks - self._last_heard < self._timeout + SKIM_TICKS and _two_way(parameters):
             self.on_lost()
-        if not (self.sink or self._tones):
-            self._jitter = None
-            return ()
-        self._jitter = self._jitter or JitterBuffer(self._codec.decode)
-        frames = self._jitter.take()
-        for frame in frames:
+
+    def _listen(self, playing: bytes | None) -> None:
+        if not self._jitter:
+            self._jitter, self._skim_type = JitterBuffer(self._codec.decode), None
+        for frame in self._jitter.take() if self._parameters else [None]:
             if self._tones:
                 self._tones.feed(frame)
-        return frames
+            if self.sink:
+                self.sink(frame, playing)
 
     def _sender(self) -> Callable[[bytes], object]:
         """What sends a datagram to the latch's destination. It is asked for again when the latch changes."""

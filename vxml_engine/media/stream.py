@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from vxml_engine.media.clock import Phase
 from vxml_engine.media.keys import Keys
@@ -48,12 +48,6 @@ class Stream(ABC):
         self.source = self.sink = None
         self.on_key, self.on_lost = lambda key: None, lambda: None
 
-    def _tick(self) -> None:
-        playing = self.source() if self.source else None
-        for heard in self._exchange(playing):
-            if self.sink:
-                self.sink(heard, playing)
-
     @abstractmethod
-    def _exchange(self, playing: bytes | None) -> Iterable[bytes | None]:
-        """Send 20 ms, and give the frames heard: one a tick, on average, while there is a sink."""
+    def _tick(self) -> None:
+        """Send the source's next 20 ms, and give the sink the frames heard: one a tick, on average."""

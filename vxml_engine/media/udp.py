@@ -35,7 +35,6 @@ class UdpStream(RtpStream):
 
     def close(self) -> None:
         super().close()
-        self._phase.flush()
         for sock in (self._rtp, self._rtcp):
             if sock.fileno() >= 0:
                 self._phase.forget(sock)
@@ -48,16 +47,13 @@ class UdpStream(RtpStream):
             self._connected = True
             self._phase.forget(self._rtp)
             self._phase.watch(self._rtp, self.receive_rtp, self._latch.destination)
-            return self._queue
+            return self._rtp.send
         if self._connected:  # Python cannot disconnect a socket.
             self._phase.forget(self._rtp)
             self._rtp.close()
             self._rtp, self._connected = _bound(self._host, self.port), False
             self._phase.watch(self._rtp, self.receive_rtp)
         return super()._sender()
-
-    def _queue(self, packet: bytes) -> None:
-        self._phase.outbox.append((self._rtp, packet))
 
 
 def _bound(host: str, port: int) -> socket.socket:

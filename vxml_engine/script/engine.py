@@ -28,7 +28,10 @@ class Engine:
 
     def function(self, source: str) -> Function:
         """Evaluate `source`, whose value must be a function."""
-        return Function(Function(self._context.eval, self._context)(source), self._context)
+        return self.wrap(self.wrap(self._context.eval)(source))
+
+    def wrap(self, function: quickjs.Object) -> Function:
+        return Function(function, self._context)
 
     def hoist(self, source: str) -> None:
         """Make a script's declarations without running any of it. Raises its syntax error, if it has one."""

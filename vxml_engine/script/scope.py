@@ -32,6 +32,12 @@ def _source(name: str) -> str:
     return Path(__file__).with_name(name).read_text("utf-8")
 
 
+@cache
+def _operations() -> dict[str, str]:
+    functions = re.finditer(r"^function (\w+).*(?:\n.+)*", _source("operations.js"), re.MULTILINE)
+    return {each[1]: f"({each[0]})" for each in functions}
+
+
 class Realm:
     """One call's ECMAScript engine."""
 
@@ -40,7 +46,8 @@ class Realm:
     ) -> None:
         """`now` starts the scripts' clock. The session variables in `qualified` always need their prefix."""
         self._engine = Engine()
-        self._operate = self._engine.function(_source("runtime.js"))
+        self._compile = self._engine.function(_source("runtime.js"))
+        self._operations: dict[str, Function] = {}
         self._libraries: dict[str, Function] = {}
         self.seconds = 0.0
         """The CPU time spent in scripts so far."""
@@ -52,10 +59,13 @@ class Realm:
     def session(self) -> Scope:
         return Scope(self, self._session, 0)
 
-    def operate(self, *arguments: Any) -> Any:
+    def operate(self, name: str, *arguments: Any) -> Any:
+        """Call a function of operations.js."""
         start = thread_time()
         try:
-            return self._operate(*arguments)
+            if name not in self._operations:
+                self._operations[name] = self._engine.wrap(self._compile(_operations()[name]))
+            return self._operations[name](*arguments)
         finally:
             self.seconds += thread_time() - start
 
@@ -69,17 +79,17 @@ class Realm:
         return self.parse_json(json.dumps(plain))
 
     def parse_json(self, text: str) -> Value:
-        return Value(self.operate("parse", None, text))
+        return Value(self.operate("load", text))
 
     def dom(self, tree: str) -> Value:
         return Value(self.library("dom.js")(tree))
 
     def describe(self, value: Value) -> str:
-        return str(json.loads(self.operate("describe", None, value)))
+        return str(json.loads(self.operate("describe", value)))
 
     def plain(self, value: Value) -> Any:
         """The value as JSON has it; undefined becomes None."""
-        return json.loads(self.operate("dump", None, value))
+        return json.loads(self.operate("dump", value))
 
 
 class Scope:
@@ -164,8 +174,8 @@ class Scope:
     def each(self, expr: str) -> Iterable[Value]:
         """The elements of a shallow copy of an array."""
         array = self._operate("array", self._chain, _as_expression(expr))
-        for index in range(int(self._operate("length", None, array))):
-            yield Value(self._operate("element", None, array, index))
+        for index in range(int(self._operate("length", array))):
+            yield Value(self._operate("element", array, index))
 
 
 @lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from cachetools import LRUCache
 
@@ -16,6 +16,7 @@ from vxml_engine.speech.interfaces import Choice, Synthesizer
 CACHE_BYTES = 64 << 20
 LONGEST_SENTENCE = 300
 """In characters. It bounds how long one call's prompt can keep the worker from the others."""
+LONGEST_REMEMBERED = 2000
 
 _UNSPEAKABLE = re.compile(r"[\s\x00-\x1f\x7f\ud800-\udfff]+")
 # A full stop after an initial or a short title, as in "Dr. J. Smith", ends no sentence.
@@ -27,8 +28,15 @@ _SENTENCE_END = re.compile(
 def sentences(speech: Speech) -> list[Speech]:
     if speech.phonemes:
         return [speech]
+    return _cut(speech) if speech.private or len(speech.text) > LONGEST_REMEMBERED else _cut_once(speech)
+
+
+def _cut(speech: Speech) -> list[Speech]:
     whole = _SENTENCE_END.split(_UNSPEAKABLE.sub(" ", speech.text))
     return [replace(speech, text=text) for part in whole for text in textwrap.wrap(part, LONGEST_SENTENCE)]
+
+
+_cut_once = lru_cache(4096)(_cut)
 
 
 class SoundCache(LRUCache[tuple[Choice, Speech], bytes]):

@@ -13,9 +13,10 @@ from vxml_engine.workers.remote import Kind, Remote
 
 HEADER = struct.Struct("<IBQQ")  # The payload's size, its kind, the remote's number, the call's number.
 SECRET_SECONDS = 10.0
+READ_BYTES = 1 << 16
 
 
-class Link(asyncio.Protocol):
+class Link(asyncio.BufferedProtocol):
     """The side that accepted passes `expect`, and reads nothing until that secret has come."""
 
     def __init__(self, name: str, *, service: object = None, offer: bytes = b"", expect: bytes = b"") -> None:
@@ -27,6 +28,7 @@ class Link(asyncio.Protocol):
         self._transport: asyncio.Transport | None = None
         self._expect = expect
         self._inbox = bytearray()
+        self._buffer = memoryview(bytearray(READ_BYTES))  # Or asyncio maps 256 KB afresh for every read.
         self._outbox = [offer] if offer else []
 
     def attach(self, sock: socket.socket) -> Link:
@@ -63,9 +65,12 @@ class Link(asyncio.Protocol):
         for remote in list(self.remotes.values()):
             remote.release()
 
-    def data_received(self, data: bytes) -> None:
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
         inbox = self._inbox
-        inbox += data
+        inbox += self._buffer[:nbytes]
         start = len(self._expect)
         if start:
             if len(inbox) < start:
