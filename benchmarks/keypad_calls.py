@@ -7,6 +7,7 @@ python -m benchmarks.keypad_calls [--seconds N] [--scale 0.2] [--only plain bare
 """
 
 import argparse
+import math
 import re
 import time
 from collections import Counter
@@ -34,8 +35,10 @@ LOADS = {
     "tones": (200, Media(events=False)),
     "g722": (100, Media("G722")),
 }
-BARESIP_CALLS = (200, 100, 50)
-"""The first that it sustains is the one compared."""
+RAMP_RATE = 50
+"""New calls a second, at most. A thousand calls of three minutes would come at six a second."""
+BARESIP_CALLS = (250, 100, 50)
+"""The first that it sustains is the one compared. It runs out of descriptors at 255."""
 APP = """<property name="inputmodes" value="dtmf"/><form><field name="code" type="digits?length=4">
   <prompt>Thank you for calling. To hear the status of an order, please enter the four digit code
   that is printed at the top of your receipt, or stay on the line to hear these choices again.</prompt>
@@ -55,8 +58,13 @@ class Load(NamedTuple):
         return 1000 * self.cores.total() / self.calls
 
 
+def ramp_for(calls):
+    """Seconds in which to place them: whole rounds of entries, which spreads those evenly."""
+    return ENTRY_SECONDS * math.ceil(calls / RAMP_RATE / ENTRY_SECONDS)
+
+
 def hold_calls(name, folder, pid, address, user, calls, media, seconds):
-    ramp = ENTRY_SECONDS  # It spreads the callers' entries evenly.
+    ramp = ramp_for(calls)
     phones, answers = Phones(media.packets(3 * ramp + seconds + 10)), folder / "answers.log"
     steps = [
         s.call(body=media.offer(phones.port), answer=["m=audio.*"]),
@@ -110,7 +118,7 @@ def our_load(name, folder, calls, media, seconds):
 
 
 def baresip_load(folder, calls, seconds):
-    sound = np.frombuffer(tone(2 * ENTRY_SECONDS + seconds, 440), np.int16)
+    sound = np.frombuffer(tone(ramp_for(calls) + ENTRY_SECONDS + seconds, 440), np.int16)
     settings = {"account": ";answermode=auto;audio_codecs=pcmu", "config": "call_max_calls 10000\n"}
     with on_one_core(partial(baresip, folder, **settings, sound=sound, record=False)) as phone:
         return hold_calls("baresip", folder, phone.pid, phone.sip, "softphone", calls, Media(), seconds)

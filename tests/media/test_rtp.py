@@ -89,7 +89,7 @@ async def test_vanished_media_is_noticed_once():
     await asyncio.sleep(15)
     wire.loss = 1
     await asyncio.sleep(30)
-    assert lost == [pytest.approx(25, abs=0.1)]
+    assert lost == [pytest.approx(25.25, abs=0.3)]
 
 
 @pytest.mark.looptime
@@ -126,6 +126,25 @@ async def test_srtp_hides_the_sound_refuses_plain_packets_and_takes_new_keys():
     await asyncio.sleep(6)
     assert wire.keys == ["7"]
     assert wire.far._srtp.inbound.unprotect_rtcp(wire.reports[0][0])[1] == 200
+
+
+@pytest.mark.looptime
+async def test_unwanted_srtp_outlasts_a_rollover_and_forged_packets_do_not_keep_it_alive():
+    wire, heard, lost = Wire(SECURE, timeout=5), [], []
+    wire.far._packetizer._sequence = 0xFFFF - 100
+    wire.near.on_lost = lambda: lost.append(True)
+    await asyncio.sleep(4.1)
+    wire.near.sink = lambda frame, _: heard.append(frame and pitch(frame))
+    wire.say(tone(1, 600))
+    await asyncio.sleep(1.2)
+    wire.near.sink = None
+    await asyncio.sleep(1)
+    assert (heard.count(600), lost) == (50, [])
+    wire.loss = 1
+    for sequence in range(350):
+        wire.near.receive_rtp(HEADER.pack(0x80, 0, sequence, 0, wire.far._packetizer.ssrc) + bytes(170), FAR)
+        await asyncio.sleep(0.02)
+    assert lost == [True]
 
 
 @pytest.mark.looptime

@@ -78,7 +78,8 @@ class Reporter:
         kind, sender = RECEIVER_REPORT, b""
         if packets > self._reported_packets:
             ntp = int((time.time() + NTP_EPOCH) * 2**32) % 2**64
-            kind, sender = SENDER_REPORT, struct.pack("!Q3I", ntp, *(n % 2**32 for n in (timestamp, packets, octets)))
+            counts = timestamp % 2**32, packets % 2**32, octets % 2**32
+            kind, sender = SENDER_REPORT, struct.pack("!Q3I", ntp, *counts)
         self._reported_packets = packets
         name = bytes([1, len(self._name)]) + self._name + b"\0\0"
         return self._packet(kind, len(block) // 24, sender + block) + self._packet(SDES, 1, name)

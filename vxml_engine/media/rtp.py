@@ -25,14 +25,17 @@ HEADER_BYTES = HEADER.size
 REPORT_TICKS = 250
 FIRST_DYNAMIC_TYPE = 96
 STATIC_CODECS: dict[int, CodecName] = {0: "PCMU", 8: "PCMA"}
-SKIM_TICKS = 25
-"""While no one wants the sound, one packet in this many is read, and the others are only counted."""
+CHECK_TICKS = 25
 
 SendTo = Callable[[bytes, Peer], object]
 
 
 class RtpStream(Stream):
-    """It is lost when no packet has come for `timeout` seconds, unless the call is on hold."""
+    """It is lost when no packet has come for `timeout` seconds, unless the call is on hold.
+
+    While no one wants the sound, one audio packet is read after each check. The rest are skimmed: counted,
+    but neither parsed nor decrypted.
+    """
 
     __slots__ = (
         "_codec",
@@ -181,12 +184,13 @@ class RtpStream(Stream):
             self._jitter = None
 
     def _check(self) -> None:
-        self._next_check, self._skim_type = self._ticks + SKIM_TICKS, None
+        self._next_check, self._skim_type = self._ticks + CHECK_TICKS, None
         if not (parameters := self._parameters):
             return
         if self._ticks >= self._next_report:
             self._report(parameters)
-        if 0 < self._timeout <= self._ticks - self._last_heard < self._timeout + SKIM_TICKS and _two_way(parameters):
+        overdue = self._ticks - self._last_heard - self._timeout
+        if self._timeout and 0 <= overdue < CHECK_TICKS and _two_way(parameters):
             self.on_lost()
 
     def _listen(self, playing: bytes | None) -> None:

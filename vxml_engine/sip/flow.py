@@ -30,6 +30,10 @@ class Flow:
         """The flow to another port of the peer. A connection stays as it is."""
         return self
 
+    def waited(self) -> float:
+        """How long the message that is being handled was queued, where that is known."""
+        return 0.0
+
 
 Receiver = Callable[[bytes, Flow], None]
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, cast
 
+from vxml_engine.sip.backlog import waited
 from vxml_engine.sip.connection import Connection
 from vxml_engine.sip.flow import Flow, Receiver, port_of, transport_of
 from vxml_engine.sip.listeners import Listeners, client_context, server_context
@@ -45,6 +46,9 @@ class DatagramFlow(Flow):
 
     def toward(self, port: int) -> Flow:
         return self if port == self.remote[1] else DatagramFlow(self._datagrams, (self.remote[0], port))
+
+    def waited(self) -> float:
+        return waited(self._datagrams.socket.get_extra_info("socket").fileno())
 
 
 class Sockets:

@@ -18,6 +18,8 @@ from vxml_engine.server.telephony.destinations import fallback_uri, to_uri, way_
 from vxml_engine.server.telephony.inbound import InboundCall
 from vxml_engine.server.telephony.line import SipLine
 from vxml_engine.server.telephony.transfer import user_to_user, with_aai
+from vxml_engine.sip.access import Refusal
+from vxml_engine.sip.backlog import Backlog
 from vxml_engine.sip.endpoint import CALL_HEADER, Endpoint
 from vxml_engine.sip.flow import Network
 from vxml_engine.sip.incoming import Incoming
@@ -55,6 +57,7 @@ class Telephony:
         self._calls = calls
         self._template = template
         self._tasks = Tasks()
+        self._backlog = Backlog()
         self.registrations = [
             Registration(self.endpoint, name, trunk)
             for name, trunk in settings.trunks.items()
@@ -136,6 +139,9 @@ class Telephony:
         return call
 
     def _on_invite(self, incoming: Incoming) -> None:
+        if self._backlog.sheds(incoming.flow.waited(), self.endpoint.loop.time()):
+            self._calls.refused += 1
+            raise Refusal(503, "calls are coming faster than they can be set up", ("Retry-After", "5"))
         self._tasks.spawn(InboundCall(self.endpoint, incoming, self._apps, self._template).run(self._calls))
 
     async def _follow(self, name: str, trunk: Trunk) -> None:
