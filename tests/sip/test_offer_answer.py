@@ -35,6 +35,13 @@ def test_the_first_usable_codec_and_the_events_of_its_rate():
     )
 
 
+def test_g722_is_our_last_choice_but_an_answerer_s_first_is_kept():
+    assert "m=audio 2000 RTP/AVP 8 101" in answer(negotiator(), sdp(formats="9 8 0 101"))
+    (offering := negotiator()).describe()
+    offering.receive_answer(sdp(formats="9 8 0 101").encode())
+    assert offering.parameters.codec == "G722"
+
+
 @pytest.mark.parametrize(
     ("offer", "direction", "sending", "receiving"),
     [

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import logging
 import socket
 import sys
@@ -37,7 +36,7 @@ from vxml_engine.speech.recognition import RecognitionService
 from vxml_engine.speech.synthesis import SynthesisService
 from vxml_engine.webrtc.gateway import Gateway
 from vxml_engine.workers.pool import Pool
-from vxml_engine.workers.process import log_fault
+from vxml_engine.workers.process import calm_collector, log_fault
 
 LAST_REQUESTS_SECONDS = 3.0
 """For apps to submit what they have, once a stopping server has hung up on their callers."""
@@ -103,7 +102,7 @@ class Server:
                 await self.prepare(app)
             await self.catalog.start()
             self.spawn(follow_cluster(self))
-            gc.freeze()
+            calm_collector()
             self._started, self.telephony.draining = True, False
             yield
 

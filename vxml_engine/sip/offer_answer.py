@@ -55,13 +55,13 @@ class OfferAnswer:
         """Raises ValueError, and then changes nothing."""
         offered = sdp.parse(data)
         streams = [sdp.Stream(each.kind, 0, each.protocol, each.formats[:1] or ["0"]) for each in offered]
-        audio, parameters = self._choose(offered)
+        audio, parameters = self._choose(offered, offer=True)
         if audio is not None and parameters:
             streams[audio] = self._answer_to(offered[audio], parameters)
         self._streams, self._audio, self.parameters, self._answering = streams, audio, parameters, True
 
     def receive_answer(self, data: bytes) -> None:
-        self.parameters = self._choose(sdp.parse(data))[1]
+        self.parameters = self._choose(sdp.parse(data), offer=False)[1]
 
     def describe(self) -> Body:
         if not self._answering:
@@ -79,23 +79,25 @@ class OfferAnswer:
             self._described, self._version = streams, self._version + 1
         return Body(sdp.MEDIA_TYPE, sdp.render(streams, host, self._session_id, self._version))
 
-    def _choose(self, streams: list[sdp.Stream]) -> tuple[int | None, RtpParameters | None]:
+    def _choose(self, streams: list[sdp.Stream], offer: bool) -> tuple[int | None, RtpParameters | None]:
         problem = "there is no audio stream" if any(stream.port for stream in streams) else None
         for index, stream in enumerate(streams):
             if stream.kind == "audio" and stream.port:
                 try:
-                    return index, self._read(stream)
+                    return index, self._read(stream, offer)
                 except NotAcceptable as error:
                     problem = str(error)
         if problem:
             raise NotAcceptable(problem)
         return None, None
 
-    def _read(self, stream: sdp.Stream) -> RtpParameters:
+    def _read(self, stream: sdp.Stream, offer: bool) -> RtpParameters:
         encodings = stream.encodings()
         usable = [each for each, name in encodings.items() if name.removesuffix("/8000") in self._codecs]
         if not usable:
             raise NotAcceptable(f"the codec must be one of {', '.join(self._codecs)}")
+        if offer:  # Our sound is 8 kHz, so G.722 would cost six times the CPU and sound no better.
+            usable.sort(key=lambda each: encodings[each] == "G722/8000")
         try:
             host = ip_address(stream.host)
         except ValueError:

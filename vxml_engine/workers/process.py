@@ -59,8 +59,7 @@ class Process(logging.Handler):
         await self._loop.create_server(
             lambda: Link("calling process", service=self._service, expect=address.secret), sock=self._listener
         )
-        gc.freeze()
-        gc.set_threshold(20_000)  # Or the short-lived objects of one busy turn would start a collection.
+        calm_collector()
         self._patience, self._last_beat, self._worked = patience, time.monotonic(), time.thread_time()
         _die_after(patience)
 
@@ -82,6 +81,12 @@ class Process(logging.Handler):
         if record.exc_info and (error := record.exc_info[1]):
             fields["exc_text"] = describe(error)
         self._loop.call_soon_threadsafe(self._supervisor.send, Supervisor.log, fields)
+
+
+def calm_collector() -> None:
+    """For a process that has loaded all that it keeps."""
+    gc.freeze()
+    gc.set_threshold(20_000)  # Or the short-lived objects of one busy turn would start a collection.
 
 
 def _die_after(seconds: float) -> None:
