@@ -1,6 +1,7 @@
 """50,000 calls from SIPp, with hang-ups at random moments and an app server that stalls and fails.
 
-After each round, once the server is idle, its sockets and tasks must be no more than after the first.
+After each round, once the server is idle, it must have no more tasks than before the first call, and no more
+sockets than after the first round, in which its workers connect to each other.
 Its memory must be level over the second half, and each call must have exactly one record.
 
 python -m benchmarks.soak [--calls N] [--rate N]
@@ -13,6 +14,7 @@ import re
 import time
 from collections import Counter
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 import psutil
@@ -25,6 +27,7 @@ from tests.support.sip_live import document
 from tests.support.web import Api
 from vxml_engine.records.database import Database
 from vxml_engine.records.history import Filter, History
+from vxml_engine.sip.transaction import TIMEOUT
 
 ROUNDS, BYTES_A_CALL, CANCELLING = 10, 200, 0.1
 PAGE = """<property name="inputmodes" value="{modes}"/><var name="serial" expr="{serial}"/>
@@ -43,8 +46,10 @@ class Level(NamedTuple):
     sockets: Counter
     tasks: Counter
 
-    def exceeds(self, other):
-        return not (self.sockets <= other.sockets and self.tasks <= other.tasks)
+
+def exceeds(levels, now):
+    """`levels` are those before the first call, and after each round so far."""
+    return not (now.tasks <= levels[0].tasks and now.sockets <= [*levels, now][1].sockets)
 
 
 class Site:
@@ -93,8 +98,9 @@ def talking():
         s.request("BYE", 4),
     ]
     ours.append(s.expect(200, options='next="end"'))
-    # A request that crosses it gets 481, which may overtake it.
-    theirs = ['<label id="_unexp.main"/>', '<recv optional="true" response="481"/>', s.bye_from_server()]
+    # Any of our three requests that crosses it gets 481, which may overtake it.
+    crossed = [f'<recv optional="true" response="481" response_txn="t{each}"/>' for each in (2, 3, 4)]
+    theirs = ['<label id="_unexp.main"/>', *crossed, s.bye_from_server()]
     # Without this variable, any other unexpected message overflows SIPp's stack.
     once = '<nop><action><assign assign_to="_unexp.retaddr" value="0"/></action></nop>'
     used = '<Reference variables="_unexp.retaddr"/>'
@@ -137,18 +143,18 @@ async def level(server, site_port):
     return Level(memory, by_process(server.process.pid, sockets), Counter({k: int(n) for k, n in tasks}))
 
 
-async def settled(server, site_port, first):
-    """The level when no call is left. Workers report their tasks twice a second."""
+async def settled(server, site_port, exceeds):
+    """The level when no call is left. A BYE that SIPp leaves unanswered is repeated until its timeout."""
     await until(lambda: not server.health()[1]["calls"], 90)
-    deadline = time.monotonic() + 10
-    await asyncio.sleep(0.6)
-    while (now := await level(server, site_port)).exceeds(first or now) and time.monotonic() < deadline:
+    deadline = time.monotonic() + TIMEOUT + 5
+    await asyncio.sleep(0.6)  # Workers report their tasks twice a second.
+    while exceeds(now := await level(server, site_port)) and time.monotonic() < deadline:
         await asyncio.sleep(0.3)
     return now
 
 
 async def soak(folder, calls, rate, rounds=ROUNDS):
-    """Gives the level after each round, the callers, the records, and the faults that were logged."""
+    """Gives the level at first and after each round, the callers, the records and the faults."""
     runner = web.ServerRunner(web.Server(Site().answer, access_log=None, handler_cancellation=True))
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
@@ -157,12 +163,14 @@ async def soak(folder, calls, rate, rounds=ROUNDS):
     (folder / "vxml.toml").write_text(SETTINGS)
     server = await asyncio.to_thread(Served, folder, *apps, "--config", folder / "vxml.toml")
     with server:
+        # At first the dialog worker is still reading the apps' prompts.
+        levels.append(await settled(server, port, lambda now: now.tasks["dialog"] != 1))
         for number in range(rounds):
             placed, amiss = await asyncio.to_thread(
                 place_calls, folder, server, number, calls // rounds, rate
             )
             callers, faults = callers + placed, faults + amiss
-            levels.append(now := await settled(server, port, next(iter(levels), None)))
+            levels.append(now := await settled(server, port, partial(exceeds, levels)))
             counts = f"{now.sockets.total()} sockets, {now.tasks.total()} tasks"
             parts = ", ".join(f"{kind} {size:.1f}" for kind, size in now.megabytes.items())
             print(f"{len(callers):6} calls: {counts}, {now.megabytes.total():.1f} MB ({parts})", flush=True)
@@ -179,7 +187,7 @@ def failures(levels, callers, records, faults):
     found = {
         f"{missing.total()} calls have no record, such as {next(iter(missing), '')}": missing,
         f"{extra.total()} records are too many": extra,
-        f"sockets or tasks are not level: {levels}": any(each.exceeds(levels[0]) for each in levels),
+        f"sockets or tasks are not level: {levels}": any(exceeds(levels, each) for each in levels[1:]),
         "the server reports no tasks": not levels[0].tasks,
         f"SIPp or the server logged {len(faults)} faults, such as {faults[:3]}": faults,
     }
@@ -189,7 +197,7 @@ def failures(levels, callers, records, faults):
 async def main(folder, args):
     levels, callers, records, faults = await soak(folder, args.calls, args.rate)
     print(f"{len(records)} records:", dict(Counter(record["reason"] for record in records).most_common()))
-    halfway, last = (levels[each].megabytes.total() for each in (ROUNDS // 2 - 1, -1))
+    halfway, last = (levels[each].megabytes.total() for each in (ROUNDS // 2, -1))
     growth = (last - halfway) * 1e6 / (len(callers) / 2)
     print(f"memory over the second half: {growth:+.0f} bytes a call (target {BYTES_A_CALL})")
     print(*(failed := failures(levels, callers, records, faults)), sep="\n")

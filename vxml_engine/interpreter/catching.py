@@ -26,7 +26,7 @@ async def handle(event: Event, frame: Frame) -> None:
             await _handle_once(event, frame, broken)
             return
         except Event as thrown:
-            event = thrown
+            event = thrown.with_traceback(None)  # It would hold this frame, and so the call's scripts.
 
 
 async def _handle_once(event: Event, frame: Frame, broken: set[Catch]) -> None:

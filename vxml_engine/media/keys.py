@@ -35,7 +35,7 @@ class Keys:
     def __init__(self, on_key: Callable[[str], None]) -> None:
         self.path: Path | None = None
         """How the latest key came."""
-        self._on_key = on_key
+        self.on_key = on_key
         self._time = asyncio.get_running_loop().time
         self._presses: deque[Press] = deque(maxlen=16)
         self._unpaired: deque[tuple[str, Path]] = deque(maxlen=4)
@@ -51,7 +51,7 @@ class Keys:
         else:
             self._unpaired.append((key, path))
             self.path = path
-            self._on_key(key)
+            self.on_key(key)
 
     def still_pressed(self) -> None:
         self._last_active = self._time()

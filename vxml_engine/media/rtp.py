@@ -204,8 +204,8 @@ class RtpStream(Stream):
 
     def _sender(self) -> Callable[[bytes], object]:
         """What sends a datagram to the latch's destination. It is asked for again when the latch changes."""
-        destination = self._latch.destination
-        return lambda packet: self._send_rtp(packet, destination)
+        send_to, destination = self._send_rtp, self._latch.destination
+        return lambda packet: send_to(packet, destination)
 
     def _route(self) -> None:
         self._packetizer.send = self._send = send = self._sender()

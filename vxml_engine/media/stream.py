@@ -46,7 +46,8 @@ class Stream(ABC):
     def close(self) -> None:
         self._phase.remove(self._tick)
         self.source = self.sink = None
-        self.on_key, self.on_lost = lambda key: None, lambda: None
+        self.on_key = self._keys.on_key = lambda key: None
+        self.on_lost = lambda: None
 
     @abstractmethod
     def _tick(self) -> None:

@@ -27,7 +27,7 @@ class UdpStream(RtpStream):
             self._rtp = undo.enter_context(_bound(host, port))
             self._rtcp = _bound(host, port + 1)
             undo.pop_all()
-        super().__init__(phase, lambda packet, to: self._rtp.sendto(packet, to), self._rtcp.sendto, timeout)
+        super().__init__(phase, self._rtp.sendto, self._rtcp.sendto, timeout)
         self.port = port
         self._host, self._connected = host, False
         phase.watch(self._rtp, self.receive_rtp)
@@ -52,6 +52,7 @@ class UdpStream(RtpStream):
             self._phase.forget(self._rtp)
             self._rtp.close()
             self._rtp, self._connected = _bound(self._host, self.port), False
+            self._send_rtp = self._rtp.sendto
             self._phase.watch(self._rtp, self.receive_rtp)
         return super()._sender()
 

@@ -48,12 +48,16 @@ class SessionTimer:
         return [("Session-Expires", f"{self._interval};refresher=uac")]
 
     def stop(self) -> None:
+        self._cancel()
+        self._refresh = self._expire = lambda: None  # They point back at the session.
+
+    def _cancel(self) -> None:
         if self._timer:
             self._timer.cancel()
         self._timer = None
 
     def _restart(self, interval: int | None, ours: bool) -> None:
-        self.stop()
+        self._cancel()
         self._interval = max(interval, MIN_SE) if interval else 0
         if self._interval and ours:
             self._timer = self._schedule(self._interval / 2, self._refresh)
