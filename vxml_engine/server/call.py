@@ -165,6 +165,7 @@ class Call:
         self._line = None
         if self._apologizing:
             self._apologizing.cancel()
+            self._apologizing = None
         self._close_stream(message)
         if self._deadline:
             self._deadline.cancel()

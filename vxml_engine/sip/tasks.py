@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any
 
 log = logging.getLogger("vxml.sip")
@@ -36,5 +37,7 @@ class Tasks:
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("internal error in signalling", exc_info=error)
+        # Until it is asked, a cancelled task holds its frames, which may hold the task.
+        with suppress(asyncio.CancelledError):
+            if error := task.exception():
+                log.error("internal error in signalling", exc_info=error)

@@ -119,9 +119,14 @@ class ClientTransaction(Transaction):
         cseq = f"{self.request.cseq.number} {method}"
         return Request(method, self.request.target, [*fields, ("To", to), ("CSeq", cseq)])
 
+    def terminate(self) -> None:
+        super().terminate()
+        self._deliver = lambda response: None  # It points back at us.
+
     def _time_out(self) -> None:
+        deliver = self._deliver
         self.terminate()
-        self._deliver(None)
+        deliver(None)
 
 
 class ServerTransaction(Transaction):
