@@ -26,6 +26,7 @@ QUICK = {
     "sip_barge_in": "",
     "webrtc": "--calls 10 --seconds 8 --keys",
     "keypad_calls": "--seconds 4 --only half baresip setups",
+    "bridged_calls": "--calls 100 --seconds 4",
     "soak": "--calls 2000",
 }
 

@@ -28,6 +28,8 @@ class Media:
     srtp: bool = False
     events: bool = True
     """Whether keys go as RFC 4733 events, or as tones."""
+    level: int = 20
+    """Of the callers' noise."""
 
     @property
     def payload_type(self):
@@ -40,11 +42,11 @@ class Media:
         return offer.replace("RTP/AVP", "RTP/SAVP") if self.srtp else offer
 
     def packets(self, seconds):
-        """What every caller sends: faint noise, and an entry every 8 seconds."""
+        """What every caller sends: noise, and an entry every 8 seconds."""
         parameters = RtpParameters(("", 0), self.codec, self.payload_type, EVENTS if self.events else None)
         packetizer = Packetizer((packets := []).append)
         packetizer.configure(parameters, make_codec(self.codec))
-        noise = np.random.default_rng(1).normal(0, 20, (round(seconds * 50), 160)).astype(np.int16)
+        noise = np.random.default_rng(1).normal(0, self.level, (round(seconds * 50), 160)).astype(np.int16)
         keys = {ENTRY_SECONDS * 25 + 15 * place: key for place, key in enumerate(ENTRY)}
         for tick, frame in enumerate(noise):
             if key := keys.get(tick % (ENTRY_SECONDS * 50)):
