@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.dialogs import show, vxml
 from vxml_engine.interpreter.prompts import Speech
+from vxml_engine.interpreter.settings import App
+from vxml_engine.interpreter.static_prompts import static_prompts
 from vxml_engine.interpreter.trace import Heard, Repaired, mask
 
 CITIES = "".join(f"<option>{city}</option>" for city in ("Boston", "Austin", "Denver"))
@@ -314,3 +316,10 @@ from tests.support.dialogs import dial
 assert asyncio.run(dial({(tmp_path / "index.vxml").as_uri()!r}, "boston", "monday")).logs == ["Boston"]
 assert not [name for name in sys.modules if "interpreter.repair" in name]"""
     subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(__file__).parents[2])
+
+
+async def test_fixed_prompts_are_synthesised_ahead(call, tmp_path):
+    result = await call(trip("explicit"), "boston", "what", "no", "austin", "yes", "monday")
+    ahead = await static_prompts(App("app", (tmp_path / "index.vxml").as_uri()))
+    played = {segment.text for segment in result.segments if segment in ahead}
+    assert {"Please say yes or no.", "Sorry about that."} <= played

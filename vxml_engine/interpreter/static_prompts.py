@@ -11,6 +11,7 @@ from vxml_engine.events import Event
 from vxml_engine.fetch.files import read_file, to_path
 from vxml_engine.interpreter.messages import DEFAULT_LANGUAGE, MESSAGES, message
 from vxml_engine.interpreter.prompts import Speech, Voice
+from vxml_engine.interpreter.repair.wording import fixed_prompts
 from vxml_engine.interpreter.settings import START_DOCUMENT, App
 
 
@@ -24,6 +25,7 @@ async def static_prompts(app: App) -> list[Speech]:
             if prompt.tag == "prompt" and not prompt.elements() and prompt.text.strip():
                 voice = Voice(prompt.get("xml:lang") or document.language or DEFAULT_LANGUAGE)
                 found.append(Speech(" ".join(prompt.text.split()), voice))
+    found += [Speech(text, Voice(each)) for each in sorted(languages) for text in fixed_prompts(each)]
     return list(dict.fromkeys(found))
 
 

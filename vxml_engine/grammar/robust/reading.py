@@ -5,6 +5,7 @@ Wherever that is in doubt there is no reading: asking again costs less than a wr
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from vxml_engine.grammar.robust.spotting import Phrase, Spotter, stumble
@@ -15,7 +16,8 @@ _FOR_STRANGE_WORD = 0.88
 _FOR_RESPELLING = 0.85
 _FOR_CORRECTION = 0.92
 
-_EDITS = (Role.RETRACTION, Role.EDIT)
+_EDITS = (Role.RETRACTION, Role.DISMISSAL, Role.EDIT)
+_ANYTHING = re.compile("any|every|all|wh.+ever")
 
 
 class Reading(NamedTuple):
@@ -54,7 +56,12 @@ class Reader:
         term, following = terms[at], terms[at + 1].role if at + 1 < len(terms) else None
         if term.role is Role.DOUBT:
             return Role.FILLER if term.pause or following in (Role.FILLER, None) else Role.NEGATOR
-        if term.key == "but" and any(other.key.startswith(("any", "every", "all")) for other in terms[:at]):
+        if term.role is Role.BOUND:
+            return Role.NEGATOR if following is Role.NUMBER else Role.CONTENT
+        if term.role is Role.DISMISSAL:
+            withdraws = term.pause or following is Role.FILLER or (phrases and phrases[0].start < at)
+            return Role.RETRACTION if withdraws else Role.NEGATOR
+        if term.key == "but" and any(_ANYTHING.match(other.key) for other in terms[:at]):
             return Role.NEGATOR
         return self._role_of_no(terms, at, phrases) if term.role is Role.NO else term.role
 
@@ -70,7 +77,8 @@ class Reader:
             return Role.RETRACTION
         # Speech has no commas, so only the kind of word tells "no, Austin" from "no onions".
         if phrase := next((phrase for phrase in phrases if phrase.start == at + 1), None):
-            if following is Role.CARRIER:
+            after = [other.role for other in terms[phrase.end : phrase.end + 1]]
+            if following is Role.CARRIER or after == [Role.CONTENT]:  # "No Boston flights"
                 return Role.NEGATOR
             return Role.RETRACTION if following is Role.NUMBER or self._is_name(phrase) else None
         return Role.NEGATOR

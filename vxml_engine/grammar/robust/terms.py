@@ -16,8 +16,10 @@ class Role(Enum):
     FILLER = auto()  # "uh", "I guess"
     CARRIER = auto()  # "I would like to go to"
     NEGATOR = auto()  # "not", "instead of", "less than": the phrase itself is not the answer.
+    BOUND = auto()  # "over": a negator of a number, but not in "over to Boston".
     NO = auto()  # Either "no, Austin" or "no onions".
     RETRACTION = auto()  # "no wait": what came before is withdrawn.
+    DISMISSAL = auto()  # "never mind": a retraction, but a negator in "never mind Boston".
     EDIT = auto()  # "sorry", "I mean": a retraction, if anything follows.
     DOUBT = auto()  # "I'm not sure": a negator, unless a guess follows.
     CONTRAST = auto()  # "but", "I said": it ends a negation.
@@ -28,24 +30,30 @@ _TERMS = {
     "en": {
         Role.FILLER: """uh uhh um umm er erm ah eh oh hm hmm mm unk well like so okay ok please thanks
             thank_you you_know i_guess i_think i_suppose i_believe maybe perhaps probably just lets_see
-            let_me_see let_me_think hi hello hey yeah yes alright then really why_not if_possible kind_of""",
+            let_me_see let_me_think hi hello hey yeah yes alright then really why_not if_possible kind_of
+            no_problem no_doubt no_worries""",
         Role.CARRIER: """i id im ill we wed me my our you your it its is be am are was that thats this the a
             an to from for in on at of with about would will could can do want wanna need get go going gonna
             have take give make lets say speak talk call try fly flying looking some there fine good""",
         Role.NEGATOR: """not never neither nor none nothing nobody nowhere without except excluding avoid
             hardly dont doesnt didnt wont wouldnt cant cannot couldnt shouldnt mustnt isnt arent wasnt werent
-            aint havent hasnt hadnt instead_of rather_than other_than apart_from besides unless forget skip
-            hate no_longer no_more no_way
-            wrong incorrect leave_out less_than more_than fewer_than before after""",
+            aint havent hasnt hadnt neednt shant oughtnt mightnt nt non barely either instead_of than
+            apart_from aside_from away_from different_from opposed_to outside besides unless no_longer no_more
+            no_way no_idea no_clue wrong incorrect mistake is_out before after
+            forget skip leave_out take_off get_rid cancel remove delete drop scratch stop exclude omit ignore
+            avoiding refuse reject decline hate hated dislike""",
+        Role.BOUND: "over under above below beyond at_least at_most up_to until till since past",
         Role.NO: "no nope nah",
-        Role.RETRACTION: "no_wait wait_no wait scratch_that cancel_that never_mind correction oops or_rather",
+        Role.RETRACTION: "no_wait wait_no wait correction oops or_rather",
+        Role.DISMISSAL: "scratch_that cancel_that never_mind nevermind",
         Role.EDIT: "sorry actually i_mean i_meant make_that make_it excuse_me",
         Role.DOUBT: "i_dont_know not_sure dunno",
         Role.CONTRAST: "but i_said i_want i_need id_like id_prefer",
         Role.OR: "or",
         Role.NUMBER: """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
             fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety
-            hundred thousand million point half minus double triple""",
+            hundred thousand million billion hundreds thousands millions dozen grand k point half quarter
+            minus double triple""",
     },
     "es": {
         Role.FILLER: """eh ehh em ehm mm mmm ah unk este pues bueno vale o_sea a_ver por_favor gracias creo
@@ -54,7 +62,9 @@ _TERMS = {
             quisiera necesito gustaria voy ir viajar hablar deme prefiero""",
         Role.NEGATOR: """ni nunca jamas nada nadie ningun ninguno ninguna tampoco sin excepto salvo menos
             en_vez_de en_vez_del en_lugar_de en_lugar_del ya_no evitar
-            incorrecto mas_de antes despues""",
+            incorrecto mas_de antes despues fuera_de fuera_del aparte lejos odio cancelar cancele quitar quite
+            borrar borre eliminar elimine olvide""",
+        Role.BOUND: "hasta desde como_maximo como_minimo",
         Role.NO: "no",
         Role.RETRACTION: "no_espera no_espere espera espere mejor_dicho me_equivoque",
         Role.EDIT: "perdon perdone disculpe digo quiero_decir mejor mas_bien",
@@ -99,15 +109,18 @@ def role_of(key: str, language: str) -> Role:
 
 
 def split(text: str, language: str) -> list[Term]:
+    text = text.replace("`", "'")
     chunks = [
         (chunk, key) for chunk in _CHUNK.findall(text) if (key := fold(chunk) or chunk.strip(".,;…—-!?"))
     ]
-    terms, at = [], 0
+    terms: list[Term] = []
+    at = 0
     while at < len(chunks):
         for size in range(min(_LONGEST_TERM, len(chunks) - at), 0, -1):
             said, key = map(" ".join, zip(*chunks[at : at + size], strict=True))
             if key in _roles(language):
                 break
-        terms.append(Term(said, key, role_of(key, language), pause=said[-1] in ",;.…—!?"))
+        zero = key == "oh" and terms and terms[-1].role is Role.NUMBER
+        terms.append(Term(said, key, Role.NUMBER if zero else role_of(key, language), said[-1] in ",;.…—!?"))
         at += size
     return terms

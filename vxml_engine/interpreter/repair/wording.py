@@ -66,6 +66,12 @@ def wording(frame: Frame) -> Wording:
     return _WORDINGS[primary(language)]
 
 
+def fixed_prompts(language: str) -> list[str]:
+    """Those that hold no value."""
+    known = _WORDINGS.get(primary(language))
+    return [text for text in known.prompts.values() if "{}" not in text] if known else []
+
+
 def words_for(item: Item, value: Any, utterance: str, language: str) -> str:
     """How to read a value back. A code that tags made would mean nothing to the caller: their words do."""
     kind = item.element.get("type", "").partition("?")[0].strip()
