@@ -75,6 +75,7 @@ class Call:
 
 class Calls(list):
     full = False
+    refused = 0
 
     async def open(self, host, line, call_id=None):
         if self.full:

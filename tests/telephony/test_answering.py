@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.support.sip_network import PHONE, SERVER, Peer, sdp
+from tests.support.sip_network import PHONE, SERVER, Peer, WireFlow, sdp
 
 pytestmark = pytest.mark.looptime
 
@@ -137,6 +137,20 @@ async def test_a_full_or_draining_server_says_503_and_keeps_its_calls(serve, pho
     await agent.ask("OPTIONS", 503)
     await phone.ask("OPTIONS", 200)
     assert calls[0].left is None
+
+
+async def test_a_lasting_backlog_turns_new_calls_away_until_it_clears(serve, wire, phone, calls, monkeypatch):
+    await serve()
+    with monkeypatch.context() as patch:
+        patch.setattr(WireFlow, "waited", lambda flow: 0.3)
+        await phone.call()
+        for port in range(6000, 6010):
+            (late := Peer(wire, port=port)).send("INVITE", body=sdp())
+            await asyncio.sleep(0.1)
+        assert (await late.expect(503)).get("retry-after")
+        assert (len(calls), calls.refused) == (5, 6)
+        await phone.ask("BYE", 200)
+    await Peer(wire, port=7000).call()
 
 
 async def test_stopping_hangs_up(serve, phone, calls):
