@@ -205,3 +205,8 @@ async def test_the_trace_names_each_element_entered(call):
 async def test_exit_values_reach_the_channel(call, element, value, sent):
     result = await call('<var name="n" expr="2"/>' + block(element))
     assert (result.ended.value, result.channel.values[0]) == (value, sent)
+
+
+async def test_an_app_may_read_sip_headers_on_a_call_that_has_none(call):
+    result = await call(block(show("session.connection.protocol.sip.headers['x-account'] || 'none'")))
+    assert result.logs == ["none"]

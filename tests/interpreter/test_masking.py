@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.dialogs import block, dial, vxml
-from vxml_engine.interpreter.trace import Fetched, Heard, Prompted, mask, outline_url
+from vxml_engine.interpreter.trace import Fetched, Heard, Prompted, Thrown, mask, outline_url
 from vxml_engine.media.files import encode
 
 PIN = "8642"
@@ -92,3 +92,28 @@ async def test_keys_that_spill_from_a_private_field_into_safe_ones_stay_masked(c
 )
 def test_url_outlines(url, outline):
     assert outline_url(url) == outline
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+async def test_a_pin_read_back_by_a_page_that_the_server_made(site, rewritten):
+    files = "".join(f'<audio src="{site.url}/say/{digit}.wav"/>' for digit in "1270")
+    site.page("/confirm", vxml(block(files + "<data srcexpr=\"'say/' + 7\"/>")))
+    rewrites = {f"{site.url}/say/": f"{site.url}/say/en/"} if rewritten else {}
+    start = site.page("/", vxml(ASK.format('<submit next="confirm"/>')))
+    result = await dial(start, "/dtmf 1270", rewrites=rewrites)
+    assert [mask(each).url for each in result.of(Fetched)[2:6]] == [f"{site.url}/***/***"] * 4
+    assert "/7" not in mask(result.ended).message.replace(site.url, "")
+
+
+@pytest.mark.parametrize(
+    ("form", "cause"),
+    [
+        ('<form><transfer dest="tel:5"/></form>', "no --allow-transfer pattern matches the destination"),
+        (block('<goto next="gone.vxml"/>'), "gone.vxml: No such file or directory"),
+        (block('<throw event="error.badfetch" message="mine"/>'), "***"),
+        (block("<script>throw 'mine'</script>"), "***"),
+    ],
+)
+async def test_an_error_that_the_app_catches_keeps_the_platform_s_cause(call, form, cause):
+    (thrown,) = (await call("<error><exit/></error>" + form, allow_transfers=())).of(Thrown)
+    assert mask(thrown).message.endswith(cause)

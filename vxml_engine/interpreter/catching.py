@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 
 from vxml_engine.document.tree import Catch
@@ -10,8 +11,10 @@ from vxml_engine.interpreter.executable import execute
 from vxml_engine.interpreter.frame import AppEvent, Exit, Frame, located
 from vxml_engine.interpreter.limits import STEP
 from vxml_engine.interpreter.messages import message
-from vxml_engine.interpreter.trace import Entered, Thrown
+from vxml_engine.interpreter.trace import MASK, Entered, Thrown
 from vxml_engine.script.scope import Value
+
+_PLATFORM_ERROR = re.compile(r"error\.(badfetch|connection|noresource|unsupported(?!\.uri))")
 
 
 async def handle(event: Event, frame: Frame) -> None:
@@ -38,7 +41,9 @@ async def _handle_once(event: Event, frame: Frame, broken: set[Catch]) -> None:
     inner.scope.store({"_event": event.name})
     inner.scope.declare("_message", _message(event, frame))
     catch = _select(names, inner, broken)
-    frame.session.trace(Thrown(event.name, event.where, event.cause, caught=catch is not None))
+    frame.session.trace(
+        Thrown(event.name, event.where, event.cause, catch is not None, outline_cause(event) or MASK)
+    )
     if frame.form:
         frame.form.reprompt = False
     if catch is None:
@@ -46,6 +51,13 @@ async def _handle_once(event: Event, frame: Frame, broken: set[Catch]) -> None:
     else:
         frame.session.trace(Entered(catch.element.tag, catch.element.get("event", ""), catch.element.where))
         await execute(catch.element.children, inner)
+
+
+def outline_cause(event: Event) -> str:
+    """An app's, script's or plug-in's message may be the caller's words. The platform's only quote them."""
+    if isinstance(event, Fatal) or (not isinstance(event, AppEvent) and _PLATFORM_ERROR.match(event.name)):
+        return re.sub(r"""(?<!\w)(['"]).*\1""", MASK, event.cause)
+    return ""
 
 
 def _message(event: Event, frame: Frame) -> Value | None:

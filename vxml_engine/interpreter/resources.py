@@ -62,11 +62,7 @@ def request_for(frame: Frame, element: Element, url: str, kind: str, fields: Fie
 
 async def fetch(frame: Frame, request: Request, element: Element | None = None) -> Resource:
     """An error names the element that asked, and the URL less anything that may be the caller's."""
-    computed = element and element.tag != "subdialog" and element.get("expr")
-    computed = (element and element.get("srcexpr")) or computed
-    outline = outline_url(request.url)
-    if computed:
-        outline = _spelt_out(outline, f"{computed}/{frame.page.base}")
+    outline = _outline(request.url, frame, element)
     shown = {name: v if isinstance(v, str) else f"{len(v.data)} bytes of audio" for name, v in request.fields}
     told = Fetched(request.method, request.url, outline, shown)
     start = perf_counter()
@@ -76,7 +72,7 @@ async def fetch(frame: Frame, request: Request, element: Element | None = None) 
         told.error = event.name
         if element is None:
             raise
-        target = outline if event.where in (None, (request.url, None)) else outline_url(event.where.url)
+        target = _outline(event.where.url, frame, element) if event.where else outline
         raise Event(event.name, f"{Location(target)}: {event.cause}", element.where) from None
     else:
         told.cached = resource.cached
@@ -88,6 +84,17 @@ async def fetch(frame: Frame, request: Request, element: Element | None = None) 
     finally:
         told.seconds = perf_counter() - start
         frame.session.trace(told)
+
+
+def _outline(url: str, frame: Frame, element: Element | None) -> str:
+    outline = outline_url(url)
+    if element is None:
+        return outline
+    if computed := element.get("srcexpr") or (element.tag != "subdialog" and element.get("expr")):
+        return _spelt_out(outline, f"{computed}/{frame.page.base}")
+    if element.tag == "audio" and frame.page.private and frame.properties["vxml.sensitive"]:
+        return _spelt_out(outline, frame.page.base)  # The server has computed it.
+    return outline
 
 
 @lru_cache(maxsize=1024)

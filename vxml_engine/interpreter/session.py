@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import re
 import traceback
 from datetime import datetime
 from typing import Any
@@ -15,13 +14,14 @@ from vxml_engine.fetch.fetcher import Fetcher
 from vxml_engine.fetch.policy import Policy
 from vxml_engine.fetch.resource import Network
 from vxml_engine.interpreter.caller import Caller
+from vxml_engine.interpreter.catching import outline_cause
 from vxml_engine.interpreter.channel import Channel, Connection, Recording
 from vxml_engine.interpreter.context import Context
-from vxml_engine.interpreter.frame import AppEvent, Exit, Frame
+from vxml_engine.interpreter.frame import Exit, Frame
 from vxml_engine.interpreter.limits import Budget
 from vxml_engine.interpreter.messages import DEFAULT_LANGUAGE, message
 from vxml_engine.interpreter.settings import App
-from vxml_engine.interpreter.trace import MASK, Ended, Reason, Tracer, outline_event, outline_url
+from vxml_engine.interpreter.trace import Ended, Reason, Tracer, outline_event, outline_url
 from vxml_engine.script.scope import Realm
 
 _log = logging.getLogger(__name__)
@@ -113,6 +113,8 @@ def _connection(connection: Connection) -> dict[str, Any]:
     protocol = {
         "name": connection.protocol,
         "version": connection.version,
+        # Apps read SIP's headers unguarded, and must run in the simulator and the browser too.
+        "sip": {"headers": {}, "requesturi": {}},
         connection.protocol: connection.details,
     }
     return {
@@ -133,12 +135,5 @@ def _ended(reason: Reason, ending: Exit) -> Ended:
 
 
 def _outline(event: Event) -> str:
-    """The app's own messages and ECMAScript's may be the caller's words; the platform's only quote them."""
-    free_text = isinstance(event, AppEvent) or event.name in ("error.semantic", "error.unsupported.uri")
-    cause = (
-        ""
-        if free_text and not isinstance(event, Fatal)
-        else re.sub(r"""(?<!\w)(['"]).*\1""", MASK, event.cause)
-    )
     where = event.where and Location(outline_url(event.where.url), event.where.line)
-    return str(Event(outline_event(event.name), cause, where))
+    return str(Event(outline_event(event.name), outline_cause(event), where))

@@ -112,9 +112,11 @@ class Fetched:
 class Thrown:
     name: str
     where: Location | None = None
-    message: str = sensitive("")
+    message: str = sensitive("", instead="outline")
     caught: bool = True
     """False where the platform's default handler took it."""
+    outline: str = MASK
+    """The message, less anything that may come from the caller."""
 
 
 @dataclass(slots=True)
