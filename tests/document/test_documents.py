@@ -55,6 +55,11 @@ def test_a_fault_is_an_error_only_in_a_document_that_claims_to_be_standard(body,
         (b"<vxml><v:a></vxml>", "malformed XML: Opening and ending tag mismatch"),
         (vxml("").replace("2.1", "9.0").encode(), "version='9.0' is not valid"),
         (b"<html><body>Error</body></html>", "the root element is <html>"),
+        (b"\n<!DOCTYPE html><html><body>Log in<br></body></html>", "an HTML page, not XML"),
+        (b'<vxml><if cond="a < 1"/></vxml>', r"a.vxml:1: .*\(column 19\); write < as &lt;"),
+        (b'<vxml><goto next="a?b=1&c=2"/></vxml>', "write & as &amp;"),
+        (b"<vxml>this & that</vxml>", "write & as &amp;"),
+        (b"<vxml>&nbsp;&firm;</vxml>", "Entity 'firm' not defined"),
         (lenient("<if>" * 100 + "</if>" * 100).encode(), "nested more than 64"),
         (lenient(" " * 5_000_000).encode(), "larger than 4 MB"),
         (
@@ -64,11 +69,31 @@ def test_a_fault_is_an_error_only_in_a_document_that_claims_to_be_standard(body,
             "malformed XML",
         ),
     ],
-    ids=["empty", "unclosed", "version", "html", "deep", "large", "entities"],
+    ids=[
+        "empty",
+        "unclosed",
+        "version",
+        "html",
+        "login",
+        "less",
+        "query",
+        "and",
+        "unknown",
+        "deep",
+        "large",
+        "entities",
+    ],
 )
 def test_unusable_documents_are_refused(body, cause):
     with pytest.raises(Event, match=cause):
         parse_document(body, URL)
+
+
+@pytest.mark.parametrize("doctype", ["<!DOCTYPE vxml", '<!DOCTYPE vxml SYSTEM "vxml.dtd"'])
+async def test_html_s_entities_are_read_as_their_characters(call, doctype):
+    body = block("Caf&eacute;&nbsp;&copy; &amp; bar<log><![CDATA[&eacute;]]></log>")
+    result = await call(f'{doctype} [<!ENTITY copy "Example">]>{vxml(body)}')
+    assert (result.prompts, result.logs) == (["Café Example & bar"], ["&eacute;"])
 
 
 async def test_own_entities_expand_and_external_ones_are_never_loaded(call, tmp_path):

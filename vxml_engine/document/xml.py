@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from html.entities import name2codepoint
 
 from lxml import etree
 
@@ -15,6 +17,8 @@ _NAMES_ITS_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["'](?!utf)""", 
 
 _ROOT = re.compile(rb"((?:[^<]++|<!--.*?-->|<[?!])*+<[\w:]+)([^>]*)", re.DOTALL)
 _PREFIX = re.compile(rb"[<\s]([A-Za-z_][\w.-]*+):[A-Za-z_]")
+_ENTITY = re.compile(rb"<!\[CDATA\[.*?(?:]]>|\Z)|&(\w++);", re.DOTALL)
+_HTML = re.compile(rb"[^<]*+<(?:!doctype\s+)?html", re.IGNORECASE)
 
 
 def parse_xml(body: bytes, url: str, charset: str | None = None, *, whole: bool = False) -> etree._Element:
@@ -32,14 +36,22 @@ def parse_xml(body: bytes, url: str, charset: str | None = None, *, whole: bool 
         )
         return etree.fromstring(body, parser)
     except etree.XMLSyntaxError as error:
-        if (
-            error.code == etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE
-            and (mended := _with_prefixes(body)) != body
-        ):
+        if (mend := _MENDS.get(error.code)) and (mended := mend(body)) != body:
             return parse_xml(mended, url, charset, whole=whole)
-        raise Event("error.badfetch", f"malformed XML: {error.msg}", Location(url, error.lineno)) from None
+        raise Event("error.badfetch", _explain(error, body), Location(url, error.lineno)) from None
     except LookupError:
         raise Event("error.badfetch", f"unknown charset {charset!r}", Location(url)) from None
+
+
+def _explain(error: etree.XMLSyntaxError, body: bytes) -> str:
+    if _HTML.match(body):
+        return "an HTML page, not XML"
+    fault = re.sub(r", line \d+, (column \d+)$", r" (\1)", error.msg)
+    if error.code == etree.ErrorTypes.ERR_LT_IN_ATTRIBUTE:
+        fault += "; write < as &lt;"
+    elif "EntityRef" in fault:
+        fault += "; write & as &amp;"
+    return f"malformed XML: {fault}"
 
 
 def _with_prefixes(body: bytes) -> bytes:
@@ -49,6 +61,24 @@ def _with_prefixes(body: bytes) -> bytes:
     prefixes = set(_PREFIX.findall(body)) - {b"xml", b"xmlns", *re.findall(rb"xmlns:([\w.-]+)", root[2])}
     declarations = b"".join(b' xmlns:%s="urn:%s"' % (each, each) for each in sorted(prefixes))
     return root[1] + declarations + body[root.end(1) :] if len(prefixes) <= _MAX_PREFIXES else body
+
+
+def _with_characters(body: bytes) -> bytes:
+    """With HTML's entities as numbers: under a DOCTYPE, parsers that did not validate let them pass."""
+    own = set(re.findall(rb"<!ENTITY\s+(\w+)", body))
+
+    def character(found: re.Match[bytes]) -> bytes:
+        code = found[1] and found[1] not in own and name2codepoint.get(found[1].decode())
+        return b"&#%d;" % code if code else found[0]
+
+    return _ENTITY.sub(character, body)
+
+
+_MENDS: dict[int, Callable[[bytes], bytes]] = {
+    etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE: _with_prefixes,
+    etree.ErrorTypes.ERR_UNDECLARED_ENTITY: _with_characters,
+    etree.ErrorTypes.WAR_UNDECLARED_ENTITY: _with_characters,
+}
 
 
 def _encoding(body: bytes, charset: str | None) -> str | None:
