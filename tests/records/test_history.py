@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.records import START, logged, record
 from vxml_engine.cli import main
+from vxml_engine.interpreter.trace import Fetched
 from vxml_engine.records.database import Database
 from vxml_engine.records.history import Filter, moment
 from vxml_engine.records.store import store
@@ -61,7 +62,7 @@ def test_times_are_dates_or_ages():
 @pytest.fixture
 def vxml(tmp_path, capsys):
     callers = ["tel:+15550100", "=1+1", "007", 'a"b', "-x", "1e5"]
-    events = [logged("note", "café\x1b[2J")]
+    events = [logged("note", "café\x1b[2J"), Fetched("GET", seconds=0.0091716)]
     store(Database(None, tmp_path), [record(f"c{n}", events, caller=each) for n, each in enumerate(callers)])
 
     def run(*arguments):
@@ -73,12 +74,13 @@ def vxml(tmp_path, capsys):
 def test_text_stays_text_in_a_spreadsheet(vxml):
     rows = list(csv.DictReader(io.StringIO(vxml("--csv")[1].removeprefix("\ufeff"))))[::-1]
     assert [row["caller"] for row in rows] == ["'+15550100", "'=1+1", "'007", 'a"b', "'-x", "'1e5"]
-    assert (rows[0]["id"], rows[0]["duration"], rows[0]["version"]) == ("c0", "1.0", "")
+    assert (rows[0]["id"], rows[0]["duration"], rows[0]["version"]) == ("c0", "2.0", "")
 
 
 def test_the_command_lists_shows_and_exports(vxml):
     assert [line.split()[0] for line in vxml("--limit", "2")[1].splitlines()] == ["ID", "c5", "c4"]
     assert r"label='note'" in vxml("c0")[1]
+    assert "seconds=0.009 " in vxml("c0")[1]
     assert "\x1b" not in vxml("c0")[1]
     [call] = json.loads(vxml("--json", "--events", "--caller", "+15550100")[1])
     assert call == json.loads(vxml("c0", "--json")[1])

@@ -3,9 +3,12 @@ import re
 
 import pytest
 
+from tests.support.authoring import run
 from tests.support.needs import ROOT
 from tests.support.served import write_app
+from vxml_engine.cli import build_parser
 from vxml_engine.events import Event
+from vxml_engine.interpreter.session import fetcher_for
 from vxml_engine.interpreter.settings import App
 from vxml_engine.server.apps import find_apps
 from vxml_engine.server.config import load_config
@@ -103,6 +106,8 @@ def test_a_file_saved_on_windows_is_read(load, encoding):
         ("workers = 0", "workers: Input should be greater"),
         ("media.ports = [20000, 10000]", "media.ports: give the first and the last port"),
         ("http.listen = 'a:b'", "is not HOST:PORT"),
+        ("sip.peers = '10.0.0.1'", "sip.peers: give a list"),
+        ("[apps.a.properties]\ntimeout = 'soon'", "apps.a.properties: the property timeout cannot be 'soon'"),
         ("apps = 3", "apps: Input should be"),
         ("\nworkers = ", "line 2"),
     ],
@@ -111,6 +116,30 @@ def test_a_fault_names_the_file_and_the_key_but_no_secret(load, text, complaint)
     with pytest.raises(Event, match=r"vxml\.toml: .*" + re.escape(complaint)) as raised:
         load(text + "\n")
     assert "hunter2" not in str(raised.value)
+
+
+def test_properties_may_be_spelt_as_in_a_document(load):
+    config = load("defaults.properties = { timeout = 5, inputmodes = 'DTMF', 'com.example.x' = 'Y' }")
+    assert config.defaults.properties == {"timeout": "5s", "inputmodes": "dtmf", "com.example.x": "Y"}
+
+
+async def test_a_rewrite_may_lead_to_a_folder(load, tmp_path):
+    config = load("[defaults.rewrites]\n'flash:' = 'old files/'\n'http://a/' = 'http://b/'")
+    (tmp_path / "old files").mkdir()
+    (tmp_path / "old files" / "a.js").write_text("1")
+    app = config.app("a", (tmp_path / "app" / "index.vxml").as_uri())
+    assert (await fetcher_for(app).get("flash:a.js")).body == b"1"
+    assert app.rewrites["http://a/"] == "http://b/"
+
+
+def test_a_port_alone_is_on_loopback():
+    args = build_parser().parse_args(["serve", "--http", "8081", "--sip", "5061"])
+    assert (args.http, args.sip) == ("127.0.0.1:8081", "127.0.0.1:5061")
+
+
+def test_a_missing_file_is_named(tmp_path):
+    path = tmp_path / "none.toml"
+    assert run("serve", "--config", str(path)).err == f"vxml serve: {path}: No such file or directory\n"
 
 
 def test_a_misspelt_variable_is_named(load):

@@ -66,7 +66,12 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         if args.traceback:
             raise
-        expected = isinstance(error, UsageError | Event | OSError)
-        message = str(error) if expected else f"internal error: {error!r} (--traceback shows where)"
-        print(f"vxml {argv[0]}: {message}", file=sys.stderr)
+        print(f"vxml {argv[0]}: {_explain(error)}", file=sys.stderr)
         return 2
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    expected = isinstance(error, UsageError | Event | OSError)
+    return str(error) if expected else f"internal error: {error!r} (--traceback shows where)"

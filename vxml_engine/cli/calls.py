@@ -72,7 +72,9 @@ def _timeline(call: dict[str, Any]) -> str:
     lines.append("")
     for event in call["events"]:
         details = (
-            f"{name}={value!r}" for name, value in event.items() if name not in ("at", "event", "safe")
+            f"{name}={round(value, 3) if isinstance(value, float) else value!r}"
+            for name, value in event.items()
+            if name not in ("at", "event", "safe")
         )
         lines.append(f"{event['at']:9.3f}  {event['event']:16} {' '.join(details)}")
     return "\n".join(lines)

@@ -121,7 +121,7 @@ def _archive(path: Path) -> IO[bytes]:
     if path.is_file() and path.name.lower().endswith(ARCHIVES):
         return path.open("rb")
     if path.is_dir() and not any(each.name.lower() == START_DOCUMENT for each in path.iterdir()):
-        raise UsageError(f"{path} has no {START_DOCUMENT}")
+        raise UsageError(f"{path} has no {START_DOCUMENT}; add one that goes to the start document")
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     with zipfile.ZipFile(
         file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False

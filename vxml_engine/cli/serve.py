@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("apps", nargs="*", metavar="APP", help="a .vxml file, an app's folder, a folder of apps, or a URL")
-    add("--http", metavar="HOST:PORT", help="default 127.0.0.1:8080; port 0 takes a free one")
-    add("--sip", metavar="HOST:PORT", help="default 127.0.0.1:5060; port 0 takes a free one")
+    add(
+        "--http", type=_address, metavar="[HOST:]PORT", help="default 127.0.0.1:8080; port 0 takes a free one"
+    )
+    add("--sip", type=_address, metavar="[HOST:]PORT", help="default 127.0.0.1:5060; port 0 takes a free one")
     add("--workers", type=int, metavar="N", help="media and dialog workers (default: one each for two cores)")
     add("--data", metavar="DIR", help="where call records and deployed apps are kept")
     add("--config", metavar="FILE", help="a TOML file of settings")
@@ -33,6 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--allow-transfer", action="append", default=[], metavar="GLOB", help="let apps transfer to these")
     add("--log-level", choices=["debug", "info", "warning", "error"], help="debug shows each step of a call")
     add("--sip-trace", action="store_true", default=None, help="log SIP messages, with secrets masked")
+
+
+def _address(text: str) -> str:
+    return f"127.0.0.1:{text}" if text.isdecimal() else text
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:

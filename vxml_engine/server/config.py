@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -26,6 +27,7 @@ PATHS = (
     *(f"sip.tls.{key}" for key in ("certificate", "key", "ca_file")),
     *(f"{table}.{key}" for table in ("defaults", "apps.*") for key in APP_PATHS),
 )
+REWRITES = ("defaults.rewrites.*", "apps.*.rewrites.*")
 
 
 class ConfigError(Event):
@@ -68,8 +70,8 @@ def _source(error: ErrorDetails, path: str | Path | None, environment: Mapping[s
 
 def _read(path: Path) -> dict[str, Any]:
     table = _parse(Resource(str(path), path.read_bytes()).text(), str(path))
-    for dotted in PATHS:
-        _anchor(table, dotted.split("."), path.resolve().parent)
+    for dotted in (*PATHS, *REWRITES):
+        _anchor(table, dotted.split("."), path.resolve().parent, as_url=dotted in REWRITES)
     return table
 
 
@@ -80,21 +82,25 @@ def _parse(text: str, source: str) -> dict[str, Any]:
         raise ConfigError(f"{source}: {error}") from None
 
 
-def _anchor(table: Any, keys: list[str], folder: Path) -> None:
+def _anchor(table: Any, keys: list[str], folder: Path, as_url: bool) -> None:
     """A path in the file starts from the file's folder."""
     if not isinstance(table, dict):
         return
     for key in table if keys[0] == "*" else table.keys() & keys[:1]:
         if keys[1:]:
-            _anchor(table[key], keys[1:], folder)
-        elif isinstance(table[key], str) and "://" not in table[key]:
-            table[key] = str(folder / Path(table[key]).expanduser())
+            _anchor(table[key], keys[1:], folder, as_url)
+        elif isinstance(text := table[key], str) and not re.match(r"\w\w+://|file:", text):
+            path = folder / Path(text).expanduser()
+            slash = "/" if text.endswith(("/", "\\")) else ""
+            table[key] = path.resolve().as_uri() + slash if as_url else str(path)
 
 
 def _explain(error: ErrorDetails) -> str:
     """The value is never quoted, as it may be a password."""
     keys = [str(key) for key in error["loc"]]
     name = ".".join(keys)
+    if error["type"] == "tuple_type":
+        return f"{name}: give a list, in square brackets"
     if error["type"] != "extra_forbidden":
         return f"{name}: {error['msg'].removeprefix('Value error, ')}"
     known = list(_settings(Config))

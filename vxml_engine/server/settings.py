@@ -8,6 +8,9 @@ from typing import Annotated, Any, Literal
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
+from vxml_engine.document.dialects import standard_value
+from vxml_engine.events import Event
+from vxml_engine.interpreter.properties import DEFAULTS
 from vxml_engine.interpreter.settings import App
 from vxml_engine.records.settings import RecordsSettings
 from vxml_engine.server.api.settings import HttpSettings
@@ -42,6 +45,17 @@ def _as_written(table: Any, prefix: str = "") -> Any:
     return flat
 
 
+def _usable(properties: dict[str, str]) -> dict[str, str]:
+    """They are read as in a document, and a wrong one would end every call."""
+    properties = {name: standard_value("property", name, text) for name, text in properties.items()}
+    try:
+        for name, text in properties.items():
+            DEFAULTS.overridden(name, text)
+    except Event as event:
+        raise ValueError(event.cause) from None
+    return properties
+
+
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Texts = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
@@ -68,7 +82,9 @@ class AppSettings(Section):
 
     allow_hosts: Texts = ()
     allow_transfers: Texts = ()
-    properties: Annotated[dict[str, str], BeforeValidator(_as_written)] = Field(default={})
+    properties: Annotated[dict[str, str], BeforeValidator(_as_written), AfterValidator(_usable)] = Field(
+        default={}
+    )
     session: dict[str, JsonValue] = Field(default={})
     rewrites: dict[str, str] = Field(default={})
     safe_fields: Texts = ()
