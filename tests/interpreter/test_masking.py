@@ -95,8 +95,9 @@ def test_url_outlines(url, outline):
 
 
 @pytest.mark.parametrize("rewritten", [False, True])
-async def test_a_pin_read_back_by_a_page_that_the_server_made(site, rewritten):
-    files = "".join(f'<audio src="{site.url}/say/{digit}.wav"/>' for digit in "1270")
+@pytest.mark.parametrize("audio", ['<audio src="say/{}.wav"/>', "<audio expr=\"'say/{}.wav'\"/>"])
+async def test_a_pin_read_back_by_a_page_that_the_server_made(site, audio, rewritten):
+    files = "".join(map(audio.format, "1270"))
     site.page("/confirm", vxml(block(files + "<data srcexpr=\"'say/' + 7\"/>")))
     rewrites = {f"{site.url}/say/": f"{site.url}/say/en/"} if rewritten else {}
     start = site.page("/", vxml(ASK.format('<submit next="confirm"/>')))

@@ -90,10 +90,10 @@ def _outline(url: str, frame: Frame, element: Element | None) -> str:
     outline = outline_url(url)
     if element is None:
         return outline
-    if computed := element.get("srcexpr") or (element.tag != "subdialog" and element.get("expr")):
-        return _spelt_out(outline, f"{computed}/{frame.page.base}")
     if element.tag == "audio" and frame.page.private and frame.properties["vxml.sensitive"]:
         return _spelt_out(outline, frame.page.base)  # The server has computed it.
+    if computed := element.get("srcexpr") or (element.tag != "subdialog" and element.get("expr")):
+        return _spelt_out(outline, f"{computed}/{frame.page.base}")
     return outline
 
 
