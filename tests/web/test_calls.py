@@ -148,7 +148,7 @@ async def test_bad_requests_are_told_what_is_wrong(api):
         ("calls?since=soon", 400, "not a time"),
         ("calls?cursor=x", 400, "cursor"),
         ("calls?version=1", 400, "needs an app"),
-        ("calls?ap=pin", 400, "ap"),
+        ("calls?ap=pin", 400, "ap: no such parameter"),
         ("calls/export?format=xls", 400, "csv"),
         ("calls/%00", 404, "no call"),
         ("apps/pin/versions/x", 400, "integer"),

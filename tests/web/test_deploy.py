@@ -1,6 +1,7 @@
 """Deploying to a real server."""
 
 import asyncio
+import io
 import json
 import os
 from contextlib import AsyncExitStack
@@ -130,6 +131,8 @@ async def test_what_is_refused_leaves_the_running_version(api):
 
     await api.post("/api/apps/kept/versions", 413, data=unannounced())
     await api.post("/api/apps/kept/versions", 400, json={"url": "file:///apps/index.vxml"})
+    form = {"file": io.BytesIO(edition("bad"))}
+    assert "--data-binary" in (await api.post("/api/apps/kept/versions", 415, data=form))["error"]
     await api.deploy("..%2Fkept", edition("bad"), 400)
     await api.post("/api/apps/kept/rollback", 404)
     await api.post("/api/apps/kept/versions/7/activate", 404)
@@ -182,7 +185,9 @@ async def test_the_command(server, api, tmp_path, capsys):
     write_app(tmp_path, "desk", "<form><block></form>")
     status, said = await deploy(tmp_path / "desk")
     assert status == 1 and said.startswith("index.vxml:2: error:") and "nothing was deployed" in said
-    assert (await deploy(tmp_path / "absent"))[0] == (await deploy(tmp_path))[0] == 2
+    assert (await deploy(tmp_path / "absent"))[0] == 2
+    status, said = await deploy(tmp_path)
+    assert status == 2 and "has no index.vxml; add one" in said
     (tmp_path / "desk" / "large.wav").write_bytes(os.urandom(3_000_000))
     assert await deploy(tmp_path / "desk") == (
         1,

@@ -87,6 +87,10 @@ async def deploy(ask: Ask, app: str, query: schemas.DeployQuery) -> schemas.Depl
     """
     if not NAME.fullmatch(app):
         raise Refusal(400, "an app's name is up to 64 letters, digits, dots, hyphens and underscores")
+    if ask.request.content_type == "multipart/form-data":
+        raise Refusal(
+            415, "send the archive as the whole body, as curl --data-binary does, and not in a form"
+        )
     catalog = ask.server.catalog
     scratch = tempfile.TemporaryDirectory(prefix=".upload-", dir=catalog.folder)
     try:

@@ -39,7 +39,8 @@ def refusal_for(error: Exception) -> Refusal:
             )
         case ValidationError():  # The value is not quoted, as it may be a secret.
             faults = (": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors()[:10])
-            return Refusal(400, "; ".join(faults).replace("Value error, ", ""))
+            cause = "; ".join(faults).replace("Value error, ", "")
+            return Refusal(400, cause.replace("Extra inputs are not permitted", "no such parameter or field"))
         case NotFound():
             return Refusal(404, str(error))
         case KeyReused():
