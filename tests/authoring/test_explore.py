@@ -3,7 +3,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from tests.support.authoring import pages, run, serving, write
-from tests.support.dialogs import block
+from tests.support.dialogs import block, vxml
 from vxml_engine.authoring.explore import calls
 
 ASK = '<field name="a" type="boolean"/>'
@@ -52,6 +52,57 @@ def test_a_fault_may_depend_on_an_earlier_answer(tmp_path):
       <field name="b" type="boolean"/><block><log expr="({{red: [], green: []}})[c].length"/></block>
         </form>"""
     assert explore(tmp_path, body, "--calls", "3000").objects[0]["script"].splitlines()[1] == "  say blue"
+
+
+def test_a_secret_that_was_not_guessed_is_no_certain_trap(tmp_path):
+    body = """<form><field name="pin" type="digits?length=4"><filled><if cond="pin * 2 != 9422"><clear/></if>
+      </filled></field></form>"""
+    (fault,) = explore(tmp_path, body).objects
+    assert (fault["severity"], "a trap" in fault["message"]) == ("warning", True)
+
+
+def chain(folder, length, last, root=""):
+    def page(number):
+        body = f'<menu><choice next="{number + 1}.vxml">on</choice><choice event="exit">off</choice></menu>'
+        return vxml(body, root and 'application="root.vxml"')
+
+    files = {f"{number}_vxml": page(number) for number in range(1, length)}
+    files[f"{length}_vxml"] = vxml(last, root and 'application="root.vxml"')
+    return write(folder, page(0), root_vxml=root or None, **files)
+
+
+def test_the_cost_of_a_deep_app_grows_with_its_depth(tmp_path, monkeypatch):
+    turns, act = [], calls.ExploringPhone.act
+    monkeypatch.setattr(calls.ExploringPhone, "act", lambda *args: turns.append(1) or act(*args))
+    counts = []
+    for length in (20, 40):
+        turns.clear()
+        out = run("explore", chain(tmp_path / str(length), length, "<form/>"), "--seconds", "200").out
+        assert "100 %" in out
+        counts.append(len(turns))
+    assert counts[1] <= 2 * counts[0]
+
+
+def test_a_deep_fault_is_one_that_a_whole_call_meets(tmp_path):
+    (fault,) = run("explore", chain(tmp_path / "a", 11, block('<log expr="oops"/>')), "--json").objects
+    assert fault["script"].count("say on") == 11
+    # What the first page keeps in a closure, a call that starts further on lacks.
+    root = "<script>var keep = (function () { var v; return function (n) { return v = n || v } })()</script>"
+    app = chain(tmp_path / "b", 11, block('<log expr="keep().length"/>'), root)
+    index = app / "index.vxml"
+    index.write_text(index.read_text().replace("<menu>", "<script>keep('a')</script><menu>"))
+    assert run("explore", app, "--json").objects == []
+
+
+def test_pages_that_differ_only_in_their_words_are_each_explored():
+    def page(sent):
+        step = sent.removeprefix("step=")
+        if len(step) == 3:
+            return block('<log expr="oops"/>')
+        return f'<menu>Say {"a" * len(step)}<choice next="?step={step}x">on</choice></menu>'
+
+    with serving(pages([], ivr=page)) as url:
+        assert "oops" in run("explore", f"{url}/ivr", "--json").objects[0]["message"]
 
 
 def test_a_caught_error_is_a_warning(tmp_path):

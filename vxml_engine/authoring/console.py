@@ -12,8 +12,8 @@ from vxml_engine.authoring.samples import samples
 from vxml_engine.authoring.scripts.phone import Turn
 from vxml_engine.authoring.scripts.steps import SUFFIX, Setup
 from vxml_engine.authoring.scripts.text_phone import TextPhone
-from vxml_engine.authoring.scripts.writer import action_line, app_line, expectation_lines
-from vxml_engine.authoring.target import Target, shown
+from vxml_engine.authoring.scripts.writer import action_line, app_line, append, expectation_lines
+from vxml_engine.authoring.target import Target, printable, shown
 from vxml_engine.events import Event
 from vxml_engine.grammar.base import Mode
 from vxml_engine.interpreter.trace import Ended, Prompted
@@ -64,15 +64,14 @@ class Console:
         title = ", ".join(line.partition(" ")[2] for line in said[:3]) or "the greeting"
         lines = [app_line(self._target.location, path), *self._settings, *self._script]
         text = f"call {title}\n" + "".join(f"  {line}\n" if line else "\n" for line in lines)
-        with path.open("a", encoding="utf-8") as file:
-            file.write(f"\n{text}" if file.tell() else text)
+        append(path, text)
         self._aside(f"(saved; run it with: vxml test {path})")
 
     def _show(self, turn: Turn) -> Turn:
         self._script += expectation_lines(turn)
         for event in turn.events:
             if isinstance(event, Prompted):
-                print(describe(event))
+                print(printable(describe(event) or ""))
             elif text := describe(event) or (self._traces and detail(event)):
                 self._aside(f"  {shown(text)}")
         return turn

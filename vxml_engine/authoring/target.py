@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vxml_engine.authoring.pages import INDEX, SavedPages, digest
-from vxml_engine.events import Event
+from vxml_engine.events import Event, Location
 from vxml_engine.fetch.fetcher import Fetcher
 from vxml_engine.fetch.resource import Request, Resource
 from vxml_engine.interpreter.session import fetcher_for
@@ -28,7 +29,7 @@ class TesterFetcher(Fetcher):
     async def fetch(self, request: Request) -> Resource:
         resource = (self.intercept and self.intercept(request)) or await self._fetch(request)
         if self.target.seen is not None:
-            self.target.seen.setdefault((resource.url, resource.body), resource)
+            self.target.seen.setdefault((digest(request), resource.body), resource)
         return resource
 
     async def _fetch(self, request: Request) -> Resource:
@@ -58,7 +59,7 @@ class Target:
     replay: SavedPages | None = None
     saving: SavedPages | None = None
     seen: dict[tuple[str, bytes], Resource] | None = field(default=None, repr=False)
-    """Given a dictionary, calls put in it all that they fetch."""
+    """Given a dictionary, calls put in it all that they fetch, by the digest of the request and the body."""
 
     def fetcher(self, intercept: Intercept | None = None, app: App | None = None) -> TesterFetcher:
         fetcher = fetcher_for(app or self.app, TesterFetcher)
@@ -100,7 +101,11 @@ class Targets:
         """`location` is a file, a folder, a URL, or a folder of saved pages."""
         if location not in self.found:
             replay = SavedPages(Path(location)) if _is_saved(location) else None
-            app = self._configure(*locate(replay.start if replay else location))
+            try:
+                name, url = locate(replay.start if replay else location)
+            except ValueError as error:
+                raise Event("error.badfetch", f"malformed URL: {error}", Location(location)) from None
+            app = self._configure(name, url)
             app = replace(app, allow_hosts=(*app.allow_hosts, *self._allow_hosts))
             self.found[location] = Target(app, location, replay, None if replay else self._pages_for(app))
         return self.found[location]
@@ -128,5 +133,11 @@ async def connections() -> AsyncIterator[None]:
 
 
 def shown(place: object) -> str:
-    """A place, with any path in it relative to the working folder."""
-    return str(place).replace(str(Path.cwd() / "_")[:-1], "") if Path.cwd().name else str(place)
+    """A place or a message, with any path in it relative to the working folder."""
+    text = printable(str(place))
+    return text.replace(str(Path.cwd() / "_")[:-1], "") if Path.cwd().name else text
+
+
+def printable(text: str) -> str:
+    """An app's text may hold what a terminal would obey, and XML forbids."""
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("app", metavar="APP", help=APP_HELP)
     add("-o", "--output", type=Path, metavar="FILE", help="add the scripts to this file")
     add("--scripts", nargs="*", metavar="PATH", help="the scripts to go on from (default: the app's own)")
-    add("--calls", type=int, default=5000, metavar="N", help="stop after so many (default: %(default)s)")
+    add("--calls", type=int, default=20_000, metavar="N", help="stop after so many (default: %(default)s)")
     add("--seconds", type=float, default=30, metavar="N", help="or after so long (default: %(default)s)")
     add("--seed", type=int, default=0, metavar="N", help="draws other inputs from large grammars")
     add("--allow-post", action="store_true", help="send the app's POST requests")
@@ -46,7 +46,7 @@ async def run(args: argparse.Namespace) -> int:
     from vxml_engine.authoring.target import connections, shown
     from vxml_engine.simulator.actions import Action
 
-    if min(args.calls, args.seconds) <= 0:
+    if not (args.calls > 0 and args.seconds > 0):
         raise UsageError("--calls and --seconds must be above 0")
     files = find_scripts(
         own_scripts(args.app) if args.scripts is None else (Path(must_exist(p)) for p in args.scripts)
@@ -68,14 +68,14 @@ async def run(args: argparse.Namespace) -> int:
         found = {"severity": fault.severity, "where": shown(fault.where), "message": shown(fault.message)}
         print(json.dumps(found | {"script": _script(fault)}) if args.json else _script(fault))
     if args.output and faults:
-        from vxml_engine.authoring.scripts.writer import app_line
+        from vxml_engine.authoring.scripts.writer import app_line, append
 
-        with args.output.open("a", encoding="utf-8") as file:
-            file.writelines(f"\n{_script(fault, app_line(args.app, args.output))}" for fault in faults)
+        settings = [app_line(args.app, args.output), *(f"allow-host {each}" for each in args.allow_host)]
+        append(args.output, "\n".join(_script(fault, *settings) for fault in faults))
     errors = sum(each.severity == "error" for each in faults)
     if not args.json:
         print(*(f"not followed: {shown(each)}\n" for each in sorted(explorer.withheld)), sep="", end="")
-        print(*describe(target.app.name, list(explorer.coverage.parts(site))), sep="\n")
+        print(*describe(target.app.name, explorer.coverage.parts(site)), sep="\n")
         limit = "" if explorer.is_exhausted else "; there is more to try with higher --calls and --seconds"
         print(f"{explorer.calls} calls; errors: {errors}, warnings: {len(faults) - errors}{limit}")
     return 1 if errors else 0

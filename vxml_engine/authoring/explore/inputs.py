@@ -46,6 +46,15 @@ def inputs(waiting: Waiting, listening: Listening, frame: Frame, seed: int) -> l
     return list(dict.fromkeys([*actions, Silence(), HangUp()]))
 
 
+def are_all(listening: Listening) -> bool:
+    """Whether `inputs` has everything that these grammars match."""
+    return all(
+        isinstance(each, RuleGrammar) and len(samples(each, mode, _ALL_OF + 1)) <= _ALL_OF
+        for each in listening.grammars
+        for mode in listening.inputmodes
+    )
+
+
 @lru_cache(maxsize=1024)
 def _texts(grammar: Grammar, mode: Mode, document: Document, seed: int) -> list[str]:
     found = samples(grammar, mode, _ALL_OF + 1, seed)

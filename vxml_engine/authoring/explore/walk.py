@@ -8,24 +8,37 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from time import monotonic
+from typing import NamedTuple
 
 from vxml_engine.authoring.check.findings import Severity
 from vxml_engine.authoring.coverage import Coverage
-from vxml_engine.authoring.explore.calls import ExploringPhone, Leave, withheld
-from vxml_engine.authoring.explore.inputs import inputs
+from vxml_engine.authoring.explore.calls import ExploringPhone, Leave, State, withheld
+from vxml_engine.authoring.explore.inputs import are_all, inputs
 from vxml_engine.authoring.scripts.phone import Turn
 from vxml_engine.authoring.target import Target
+from vxml_engine.document.tree import Dialog
 from vxml_engine.events import Location
+from vxml_engine.fetch.policy import Policy
+from vxml_engine.interpreter.channel import Listening
 from vxml_engine.interpreter.trace import Entered, Thrown
 from vxml_engine.simulator.actions import Action, HangUp, Silence
 
 Path = tuple[Action, ...]
 DialogName = tuple[Location, str]
-Place = tuple[Location, str, DialogName]
-"""A form item: its line and, as generated pages may have just one, its variable and its dialog."""
+Place = tuple[Location, Hashable]
+"""A form item: its line, and what tells it from others there."""
 
 _VARIANTS = 8
 """How many sets of variables are tried in one situation, and how many sets of answers with each."""
+_DEEP = 8
+"""After so many turns, it pays to look for a shortcut."""
+
+
+class Shortcut(NamedTuple):
+    """A call that starts at this address is where the first `turns` of a path lead."""
+
+    address: str = ""
+    turns: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,10 +58,17 @@ class _Question:
     dialog: DialogName
     path: Path
     answers: list[Action]
+    listening: Listening = field(default_factory=Listening)
+    branches: bool = False
+    """Its dialog has conditions, which an answer that was not tried might meet."""
     untried: int = 0
     onward: set[Place] = field(default_factory=set)
     leaves_dialog: bool = False
     ends_call: bool = False
+
+    @property
+    def is_guessed(self) -> bool:
+        return self.branches and not are_all(self.listening)
 
 
 class Explorer:
@@ -60,7 +80,8 @@ class Explorer:
         self._faults: dict[tuple[str, str], Fault] = {}
         self._questions: dict[Place, _Question] = {}
         self._variants: dict[Hashable, list[Hashable]] = defaultdict(list)
-        self._queue: list[tuple[int, int, int, Path, _Question | None]] = []
+        self._expanded: set[State] = set()
+        self._queue: list[tuple[int, int, int, Path, Shortcut, _Question | None]] = []
         self._order = count()
 
     @property
@@ -71,33 +92,37 @@ class Explorer:
         """`known` are calls that get past what cannot be guessed, such as a PIN."""
         deadline = monotonic() + seconds
         for path in dict.fromkeys([(), *(each[: end + 1] for each in known for end in range(len(each)))]):
-            self._push(0, path, None)
+            self._push(0, path, Shortcut(), None)
         while self._queue and self.calls < most_calls and monotonic() < deadline:
-            *_, path, asked = heapq.heappop(self._queue)
-            await self._visit(path, asked)
-        faults = [await self._shortened(key, fault) for key, fault in self._faults.items()]
+            *_, path, shortcut, asked = heapq.heappop(self._queue)
+            await self._visit(path, shortcut, asked)
+        deadline = monotonic() + seconds / 3
+        faults = [await self._shortened(key, fault, deadline) for key, fault in self._faults.items()]
         return sorted([*faults, *self._traps()], key=lambda each: (each.severity, len(each.path)))
 
-    def _push(self, novelty: int, path: Path, asked: _Question | None) -> None:
-        heapq.heappush(self._queue, (novelty, len(path), next(self._order), path, asked))
+    def _push(self, novelty: int, path: Path, shortcut: Shortcut, asked: _Question | None) -> None:
+        heapq.heappush(self._queue, (novelty, len(path), next(self._order), path, shortcut, asked))
 
-    async def _visit(self, path: Path, asked: _Question | None) -> None:
+    def _call(self, start: str = "") -> ExploringPhone:
+        return ExploringPhone(self._target, self._leave, start)
+
+    async def _visit(self, path: Path, shortcut: Shortcut, asked: _Question | None) -> None:
         self.calls += 1
-        phone = ExploringPhone(self._target, self._leave)
         asked = asked or _Question((Location(""), ""), (), [])
         asked.untried -= 1
-        try:
-            turn = await phone.follow(path)
+        async with self._call(shortcut.address) as phone:
+            turn = await phone.follow(path[shortcut.turns :])
             if turn is None or (reason := withheld(turn)):
                 self.withheld.update([reason] if turn and reason else ())
                 asked.leaves_dialog = asked.ends_call = True  # For all that is known.
                 return
             self.coverage.add(turn.events)
             for key, fault in _faults_in(turn, path):
-                if key not in self._faults or len(path) < len(self._faults[key].path):
+                is_better = key not in self._faults or len(path) < len(self._faults[key].path)
+                if is_better and (not shortcut.turns or await self._reproduced(key, path)):
                     self._faults[key] = fault
             if turn.waiting:
-                place = self._expand(phone, turn, path)
+                place = await self._expand(phone, turn, path, shortcut)
                 dialogs = {
                     (each.where, each.name) for each in turn.of(Entered) if each.tag in ("form", "menu")
                 }
@@ -105,37 +130,52 @@ class Explorer:
                 asked.leaves_dialog |= dialogs | {self._questions[place].dialog} != {asked.dialog}
             elif turn.ended and turn.ended.reason != "hangup":
                 asked.leaves_dialog = asked.ends_call = True
-        finally:
-            await phone.close()
 
-    def _expand(self, phone: ExploringPhone, turn: Turn, path: Path) -> Place:
+    async def _expand(self, phone: ExploringPhone, turn: Turn, path: Path, shortcut: Shortcut) -> Place:
         frame, dialog, where = phone.waiting_in
-        assert frame.item and turn.waiting
+        assert turn.waiting
         name = (dialog.element.where, dialog.id or "")
-        place, state = (where, frame.item.variable, name), phone.state(turn)
-        variables, answers = self._variants[state.situation], self._variants[state[:2]]
+        place, state = (where, phone.question), phone.state(turn)
+        variables, answers = self._variants[state[:2]], self._variants[state[:3]]
         if state.variables not in variables:
             variables.append(state.variables)
         novelty = variables.index(state.variables)
-        if state.answers not in answers and max(novelty, len(answers)) < _VARIANTS:
-            actions = inputs(turn.waiting, phone.listening, frame, self._seed)
-            question = self._questions.setdefault(place, _Question(name, path, actions))
-            question.untried += len(actions)
-            for action in actions:
-                self._push(novelty + len(answers), (*path, action), question)
-            answers.append(state.answers)
+        if state in self._expanded or max(novelty, len(answers)) >= _VARIANTS:
+            return place
+        self._expanded |= {state, state._replace(way=())}  # Merely being asked again is nothing new.
+        actions = inputs(turn.waiting, phone.listening, frame, self._seed)
+        if place not in self._questions:
+            self._questions[place] = _Question(name, path, actions, phone.listening, _branches(dialog))
+            if len(path) > _DEEP and (address := phone.address) and await self._starts_in(address, state):
+                shortcut = Shortcut(address, len(path))
+        self._questions[place].untried += len(actions)
+        for action in actions:
+            self._push(novelty + len(answers), (*path, action), shortcut, self._questions[place])
+        answers.append(state.answers)
         return place
 
-    async def _shortened(self, key: tuple[str, str], fault: Fault) -> Fault:
+    async def _starts_in(self, address: str, state: State) -> bool:
+        async with self._call(address) as phone:
+            phone.fetcher.policy = Policy(
+                self._target.app.url
+            )  # No real call starts here, so no server may hear.
+            turn = await phone.dial()
+            return bool(turn.waiting) and phone.state(turn)._replace(way=state.way) == state
+
+    async def _reproduced(self, key: tuple[str, str], path: Path) -> Fault | None:
+        async with self._call() as phone:
+            turn = await phone.follow(path)
+        return dict(_faults_in(turn, path)).get(key) if turn else None
+
+    async def _shortened(self, key: tuple[str, str], fault: Fault, deadline: float) -> Fault:
         """Without each run of actions that it does not need."""
-        for size in range(len(fault.path) - 1, 0, -1):
-            for start in range(len(fault.path) - size + 1):
-                path = fault.path[:start] + fault.path[start + size :]
-                phone = ExploringPhone(self._target, self._leave)
-                turn = await phone.follow(path)
-                await phone.close()
-                if turn and (shorter := dict(_faults_in(turn, path)).get(key)):
-                    return await self._shortened(key, shorter)
+        path = fault.path
+        for size in range(len(path) - 1, 0, -1):
+            for start in range(len(path) - size + 1):
+                if monotonic() > deadline:
+                    return fault
+                if shorter := await self._reproduced(key, path[:start] + path[start + size :]):
+                    return await self._shortened(key, shorter, deadline)
         return fault
 
     def _traps(self) -> Iterator[Fault]:
@@ -149,14 +189,17 @@ class Explorer:
         trapped = {
             each.dialog: (place, each) for place, each in reversed(questions.items()) if place not in free
         }
+        guessed = {each.dialog for each in questions.values() if each.dialog in trapped and each.is_guessed}
         for (where, *_), each in trapped.values():
             message = (
                 f"a trap: none of {len(each.answers) - 1} inputs, however repeated, leads out of this dialog"
             )
             path = (*each.path, *(action for action in each.answers[:1] if action != HangUp()))
-            yield Fault(
-                "error", str(where), message, path, f"not at {each.dialog[1]}" if each.dialog[1] else "end"
-            )
+            assertion = f"not at {each.dialog[1]}" if each.dialog[1] else "end"
+            if each.dialog in guessed:
+                yield Fault("warning", str(where), f"{message}, though another may", path, assertion)
+            else:
+                yield Fault("error", str(where), message, path, assertion)
         endless = [(place, each) for place, each in questions.items() if place not in finite]
         for (where, *_), each in [] if trapped else endless[:1]:
             path = (*each.path, *[Silence()] * 3)
@@ -171,6 +214,10 @@ class Explorer:
         for place in found:
             found += before.pop(place, ())
         return set(found)
+
+
+def _branches(dialog: Dialog) -> bool:
+    return any("cond" in each.attributes for each in dialog.element.walk())
 
 
 def _faults_in(turn: Turn, path: Path) -> Iterator[tuple[tuple[str, str], Fault]]:

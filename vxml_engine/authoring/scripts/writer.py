@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from vxml_engine.authoring.scripts.expectations import words
 from vxml_engine.authoring.scripts.phone import Turn
+from vxml_engine.fetch.resource import Resource
 from vxml_engine.interpreter.trace import Ended, Logged, Prompted, TransferStarted
 from vxml_engine.simulator.actions import Action, FarEnd, HangUp, LeaveMessage, Noise, Press, Say, Silence
 from vxml_engine.simulator.transcript import file_name, logged
+
+
+def append(path: Path, calls: str) -> None:
+    """The file is written again in UTF-8, as an editor may have saved it otherwise."""
+    before = Resource("", path.read_bytes()).text().rstrip() if path.is_file() else ""
+    text = f"{before}\n\n{calls}" if before else calls
+    path.write_text(text.replace("\r\n", "\n"), "utf-8", newline="\r\n" if "\r\n" in before else None)
 
 
 def app_line(location: str, script: Path) -> str:
@@ -60,4 +69,5 @@ def expectation_lines(turn: Turn) -> Iterator[str]:
             case TransferStarted():
                 yield f"transfer to {event.dest}"
             case Ended(error=None):  # An uncaught error is left to fail the script.
-                yield f"end {event.reason} {'' if event.value is None else json.dumps(event.value)}".strip()
+                value = "" if event.value is None else re.sub("(?<= ) ", r"\\u0020", json.dumps(event.value))
+                yield f"end {event.reason} {value}".strip()
