@@ -1,4 +1,6 @@
+import re
 import runpy
+import shlex
 from functools import partial
 
 import pytest
@@ -43,6 +45,11 @@ def check(tmp_path):
         '<var name="p"/><block><return/></block></form>',
         '<menu><choice next="#a" dtmf="1">yes</choice><choice next="#a" dtmf="2">yes</choice></menu>'
         '<form id="a"/>',
+        block("""<if cond="typeof(x) == 'undefined'"><exit/></if><log expr="x"/>"""),
+        block("""<var name="a" expr="1"/><log expr="a++ / 2 + '/ b' + {c() { return 1 }}.c()"/>"""),
+        "<script>(function (g) { g.lib = 1 })(this)</script>" + block('<log expr="lib"/>'),
+        """<catch cond="_event == 'a'"><var name="x"/><log expr="x + _message"/></catch><form/>""",
+        '<nomatch><goto nextitem="f"/></nomatch><form><field name="f" type="boolean"/></form>',
     ],
 )
 def test_sound_documents_have_no_findings(check, body):
@@ -67,6 +74,32 @@ def test_sound_documents_have_no_findings(check, body):
             '<log expr="x"/></block></form>',
             "error: the variable 'x'",
         ),
+        (
+            '<form><block><var name="x"/></block><block><log expr="x"/></block></form>',
+            "error: the variable 'x'",
+        ),
+        (block('<log expr="_event"/>'), "error: the variable '_event'"),
+        (block("""<log expr="'a.jsp?x=' + x"/>"""), "error: the variable 'x'"),
+        ("<script>function f(o) { var x = o.x = 1 }</script>" + block('<log expr="x"/>'), "error: the var"),
+        ("<script>copy(data, application)</script>" + block('<log expr="x"/>'), "warning: the variable 'x'"),
+        (block('<if cond="0"><goto next="#a"/></if>'), "never runs"),
+        (block('<if cond="true">a<else/><goto next="#a"/></if>'), "never runs"),
+        (block('<if cond="Date.now()"><exit/><else/><exit/></if><goto next="#a"/>'), "never runs"),
+        (block('<if cond="Date.now()"><exit/></if><goto next="#a"/>'), "error: there is no dialog"),
+        ('<form><object classid="nothing" cond="false"/></form>', "never runs"),
+        (
+            '<form><block><goto nextitem="b"/></block><block name="b" cond="false"><goto next="#a"/></block>'
+            "</form>",
+            "error: there is no dialog",
+        ),
+        (
+            '<nomatch><goto nextitem="g"/></nomatch><form><field type="boolean"/></form>',
+            "error: no form item",
+        ),
+        ('<form><record type="audio/mpeg"/></form>', "audio/mpeg"),
+        (block('<prompt xml:lang="zz">a</prompt>'), "error: there is no language zz"),
+        (block('<prompt><lexicon uri="a.pls"/>a</prompt>'), "a.pls: No such file"),
+        ("""<form><transfer destexpr="'mailto:a@example.com'"/></form>""", "error: The URI mailto"),
         (block('<var name="a-b"/>'), "error: 'a-b' is not a legal"),
         ('<form><transfer dest="mailto:a@example.com"/></form>', "error: The URI mailto"),
         (vxml('<form><field type="digits"/></form>', 'xml:lang="de-DE"'), "warning: the builtin digits"),
@@ -123,6 +156,33 @@ def test_a_root_works_with_its_leaves(check, tmp_path):
     assert run("check", tmp_path / "root.vxml").status == 0
 
 
+@pytest.mark.parametrize(
+    ("handler", "severity"),
+    [
+        ("<error>Sorry.<exit/></error>", "error"),
+        ("<catch>Sorry.<disconnect/></catch>", "error"),
+        ('<catch event="error.badfetch"><exit/></catch>', "warning"),
+        ("<error>Let us go on.</error>", "warning"),
+    ],
+)
+def test_a_roots_last_resort_does_not_excuse_a_fault(check, handler, severity):
+    (found,) = check(vxml(block('<goto next="#a"/>'), 'application="root.vxml"'), root_vxml=handler)
+    assert found.startswith(f"{severity}: there is no dialog")
+
+
+def test_a_roots_handler_finds_its_files_from_the_leaf(check):
+    leaf = vxml("<form/>", 'application="shared/root.vxml"')
+    assert check(leaf, a_js="1", **{"shared/root_vxml": '<help><script src="a.js"/></help>'}) == []
+
+
+def test_the_summary_names_a_vendors_session_variables_and_is_fit_for_a_shell(tmp_path):
+    body = """<form><block><log expr="session.com.acme + session.connection.local.uri + session.callerid"/>
+      <script>session.connection.ccxml</script></block><transfer dest="sip:o'b@example.com"/></form>"""
+    out = run("check", write(tmp_path, body)).out
+    assert re.findall(r"(session\S*): undefined", out) == ["session.com", "session.connection.ccxml"]
+    assert shlex.split(out.splitlines()[-1]) == ["--allow-transfer", "sip:o'b@example.com"]
+
+
 def test_a_template_is_not_taken_for_a_broken_document(check):
     (found,) = check(None, start_jsp='<vxml version="2.1"><% if (a < b) { %><form/><% } %></vxml>')
     assert found.startswith("warning: a template")
@@ -149,7 +209,7 @@ def test_the_migration_summary_fetches_from_no_other_host(tmp_path):
         "<v:note>: ignored",
         "acme.beam: ignored",
         "--allow-host 127.0.0.1",
-        "transfer 'tel:+18005550100'",
+        "transfer tel:+18005550100",
     ):
         assert part in out
 

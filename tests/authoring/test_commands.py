@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from lxml import etree
 
 from tests.support.authoring import run, write
 from tests.support.dialogs import block, show
@@ -133,3 +134,29 @@ def test_the_tutorial_goes_as_it_says(tmp_path, monkeypatch):
             result = run(*shlex.split(command)[1:], typed=typed)
             wanted = ".*".join(map(re.escape, " ".join(" ".join(shown).split()).split("...")))
             assert re.fullmatch(wanted, " ".join((result.out + result.err).split())), result.out + result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["explore", "http://[x"], "malformed URL"),
+        (["explore", ".", "--seconds", "nan"], "above 0"),
+        (["sim", ".", "--date", "0001-01-01"], "expected a date"),
+        (["sim", ".", "--save-pages", "index.vxml"], "index.vxml: File exists"),
+        (["graph", ".", "-o", "flow.png"], ".svg"),
+        (["test", ".", "--min-coverage", "nan"], "0 to 100"),
+    ],
+)
+def test_a_bad_option_is_named_before_any_call(tmp_path, monkeypatch, arguments, complaint):
+    monkeypatch.chdir(write(tmp_path, "<form/>"))
+    result = run(*arguments)
+    assert (result.status, result.out, complaint in result.err) == (2, "", True)
+
+
+def test_control_characters_reach_no_terminal_or_picture(tmp_path):
+    body = """<form><block><value expr="'\\x1b[2J'"/><goto next="a%01.vxml"/></block></form>"""
+    write(tmp_path, body, a_dialog="hear nothing", **{"a\x01_vxml": "<form/>"})
+    (tmp_path / "dangling.xml").symlink_to("nowhere")
+    assert "\ufffd[2J" in run("sim", tmp_path).out
+    assert "\x1b" not in run("test", tmp_path).out
+    assert "a\ufffd.vxml:1" in etree.fromstring(run("graph", tmp_path, "--format", "svg").out).itertext()

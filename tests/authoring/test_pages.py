@@ -1,5 +1,6 @@
 """Saving what a server generates, and working from that alone."""
 
+import json
 from itertools import count
 
 import pytest
@@ -70,3 +71,20 @@ def test_a_folder_is_for_one_app_and_may_be_damaged(saved, tmp_path):
     (saved / "saved-pages.json").write_text("[]")
     result = run("check", saved)
     assert (result.status, "damaged" in result.err) == (2, True)
+
+
+def test_one_address_for_many_pages(tmp_path):
+    by_query = {
+        "": '<menu id="m"><choice next="?a">a</choice><choice next="?b#b">b</choice></menu>',
+        "a": '<form id="a"><block>A</block></form>',
+    }
+    write(tmp_path, a_dialog="say a\nhear A")
+    with serving(pages([], ivr=by_query.get)) as url:
+        assert run("test", tmp_path, "--app", f"{url}/ivr", "--save-pages", tmp_path / "saved").status == 0
+    assert run("check", tmp_path / "saved", "--json").objects == []
+    flow = json.loads(run("graph", tmp_path / "saved", "--format", "json").out)
+    titles = {node["id"]: node["title"] for node in flow["nodes"]}
+    assert [titles[edge["target"]] for edge in flow["edges"] if edge["labels"] in (["a"], ["b"])] == [
+        "a",
+        "?b#b",
+    ]

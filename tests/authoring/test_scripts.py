@@ -85,6 +85,50 @@ def test_an_assertion_passes_and_fails(test, before, holds, does_not):
         assert f"calls.dialog:{before.count(chr(10)) + 2}: {wrong}" in result.out
 
 
+@pytest.mark.parametrize(
+    ("said", "holds", "does_not"),
+    [
+        ("You can\u2019t pay", "you can't pay", "you can"),
+        ("It is -$5.", "is -$5", "is $5"),
+        ("It is \u20ac5", "\u20ac5", "$5"),
+        ("Up .5%", "up .5 %", "up 5%"),
+        ("\u0915\u093f", "\u0915\u093f", "\u0915\u0940"),
+        ("cafe\u0301", "caf\u00e9", "cafe"),
+    ],
+)
+def test_what_changes_the_sense_is_heard(test, said, holds, does_not):
+    assert test(f"hear {holds}\nnot hear {does_not}", app=f"<form><block>{said}</block></form>").status == 0
+
+
+def test_a_value_that_json_lacks_is_not_null(test):
+    assert test("var 0 / 0 = NaN\nnot var 0 / 0 = null\nnot var 1 / 0 = undefined").status == 0
+
+
+@pytest.mark.parametrize("step", ["event nomatch # why", 'at "order"', "event a b", "play say?text=hi"])
+def test_an_assertion_that_could_never_hold_is_refused(test, step):
+    assert test(f"not {step}").status == 2
+
+
+def test_coverage_tells_apart_the_elements_of_one_line(test):
+    app = '<form><field type="boolean"><nomatch>a</nomatch><nomatch count="2">b</nomatch></field></form>'
+    result = test("say what", "--min-coverage", "100", app=app)
+    assert (result.status, "never reached: <nomatch> (count 2)" in result.out) == (1, True)
+    assert test("say what\nsay what", "--min-coverage", "100", app=app).status == 0
+
+
+def test_coverage_is_not_full_with_a_document_that_cannot_be_read(test, tmp_path):
+    write(tmp_path, other_vxml="<vxml><form></vxml>")
+    result = test("end", "--min-coverage", "100", app="<form/>")
+    assert (result.status, "not counted" in result.out) == (1, True)
+
+
+def test_a_saved_call_passes_whatever_the_file_was_saved_as(tmp_path):
+    write(tmp_path, """<form><block>\u00e9<exit expr="'a   \u2019'"/></block></form>""")
+    (script := tmp_path / "a.dialog").write_text("call first\r\nhear \u00e9", "utf-16")
+    run("sim", tmp_path, "--save-test", script)
+    assert run("test", script).out.startswith("2 passed")
+
+
 def test_a_failure_shows_the_transcript_the_line_and_both_sides(test, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     assert test("call tea\nsay tea\nhear We have 4").out.splitlines()[:-1] == [

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from vxml_engine.authoring.outline.places import Place
+from vxml_engine.authoring.outline.places import Place, Sheet
 from vxml_engine.authoring.outline.site import Site
 from vxml_engine.authoring.target import shown
 from vxml_engine.document.tree import CATCHES, FORM_ITEMS
-from vxml_engine.events import Location
 from vxml_engine.interpreter.trace import MASK, Entered, TraceEvent
 
 KINDS = {
@@ -27,23 +27,42 @@ class Part(NamedTuple):
 
 
 class Coverage:
+    """Each element has a `Location` object of its own, which tells apart those that share a line."""
+
     def __init__(self) -> None:
-        self._entered: set[tuple[Location, str, str]] = set()
+        self._entered: dict[int, Entered] = {}
 
     def add(self, events: Iterable[TraceEvent]) -> None:
-        self._entered.update(
-            (each.where, each.tag, each.name) for each in events if isinstance(each, Entered)
-        )
+        self._entered.update((id(each.where), each) for each in events if isinstance(each, Entered))
 
-    def parts(self, site: Site) -> Iterator[Part]:
-        listed = set()
-        for place in (place for sheet in site.sheets for place in sheet.places):
-            where, tag = place.element.where, place.element.tag
-            if tag in KINDS and (key := (where, tag, name := _name(place))) not in listed:
-                listed.add(key)  # A server's variants of one page share their parts.
+    def parts(self, site: Site) -> list[Part]:
+        places = [place for sheet in site.sheets for place in sheet.places if place.element.tag in KINDS]
+        known = {id(place.element.where) for place in places}
+        # Of a document that has been parsed again since, only lines and names can be compared.
+        others = {
+            (each.where, each.tag, each.name) for key, each in self._entered.items() if key not in known
+        }
+        shapes = {sheet: _shape(sheet) for sheet in site.sheets}
+        parts: dict[Hashable, Part] = {}
+        alike: Counter[Hashable] = Counter()
+        for place in places:
+            where, tag, name = place.element.where, place.element.tag, _name(place)
+            reached = id(where) in self._entered or not others.isdisjoint(
+                [(where, tag, name), (where, tag, MASK)]
+            )
+            key = (shapes[place.sheet], where, tag, name)
+            alike[place.sheet, key] += 1
+            part = (key, alike[place.sheet, key])  # A server's variants of one page share their parts.
+            if reached or part not in parts:
                 count = f" (count {count})" if (count := place.element.get("count")) else ""
-                reached = key in self._entered or (where, tag, MASK) in self._entered
-                yield Part(place, f"<{tag}> {name}".strip() + count, reached)
+                parts[part] = Part(place, f"<{tag}> {name}".strip() + count, reached)
+        return list(parts.values())
+
+
+def _shape(sheet: Sheet) -> str:
+    """What the variants of a page have in common, and other pages from the same address do not."""
+    dialogs = sheet.document.dialogs
+    return repr([(each.id, [(item.element.tag, item.name) for item in each.items]) for each in dialogs])
 
 
 def _name(place: Place) -> str:

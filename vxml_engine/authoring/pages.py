@@ -32,7 +32,7 @@ class SavedPages:
     """A request that is repeated within a call may get another reply each time, so each has a list."""
 
     def __init__(self, folder: Path, start: str = "") -> None:
-        """With `start`, the folder need not exist yet."""
+        """With `start`, it is for saving, and the folder is made."""
         self.folder, self.start = folder.resolve(), start
         self._replies: dict[str, list[Reply]] = {}
         if (index := folder / INDEX).exists():
@@ -46,10 +46,11 @@ class SavedPages:
             raise Event(
                 "error.badfetch", f"holds the pages of another app, {self.start}", Location(str(folder))
             )
+        if start:
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)  # Pages hold what the server told a caller.
 
     def add(self, request: Request, repeats: int, outcome: Resource | Event) -> None:
         asked = bare(request.url)
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)  # Pages hold what the server told this caller.
         if isinstance(outcome, Event):
             reply = Reply(asked, asked, error=outcome.name)
         else:
@@ -62,7 +63,6 @@ class SavedPages:
 
     def write_index(self) -> None:
         requests = {key: list(map(asdict, row)) for key, row in self._replies.items()}
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
         draft = self.folder / f"{INDEX}.new"
         draft.write_text(json.dumps({"start": self.start, "requests": requests}, indent=1), "utf-8")
         draft.replace(self.folder / INDEX)
@@ -75,8 +75,9 @@ class SavedPages:
         resource = self.read(reply := row[min(repeats, len(row) - 1)])
         return replace(resource, url=request.url.partition("#")[0]) if reply.url == reply.asked else resource
 
-    def replies(self) -> list[Reply]:
-        return list(dict.fromkeys(reply for row in self._replies.values() for reply in row))
+    def replies(self) -> list[tuple[str, Reply]]:
+        """Each with the digest of its request."""
+        return [(key, reply) for key, row in self._replies.items() for reply in dict.fromkeys(row)]
 
     def read(self, reply: Reply) -> Resource:
         if reply.file is None:

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -38,9 +39,13 @@ async def run(args: argparse.Namespace) -> int:
     from vxml_engine.authoring.graph.svg import to_svg
     from vxml_engine.authoring.outline.site import Site
     from vxml_engine.authoring.scripts.reader import find_scripts, read_scripts
+    from vxml_engine.authoring.scripts.reports import heading
     from vxml_engine.authoring.scripts.suite import Suite
     from vxml_engine.authoring.target import connections
 
+    suffix = args.output.suffix.lower().removeprefix(".") if args.output else ""
+    if suffix in ("gif", "jpeg", "jpg", "pdf", "png") and not args.format:
+        raise UsageError(f"there is no .{suffix} output; a picture is .svg or .html")
     apps, coverage = targets(args), None
     target = apps.get(must_exist(args.app))
     async with connections():
@@ -53,17 +58,18 @@ async def run(args: argparse.Namespace) -> int:
                 raise UsageError("--coverage found no *.dialog file; name the scripts after it")
             suite = Suite(apps, args.app)
             for script in (each for file in files for each in read_scripts(file)):
-                await suite.run(script)
+                if (result := await suite.run(script)).failure:
+                    print(f"vxml graph: {heading(result)}", file=sys.stderr)
             coverage = suite.coverage
         site = await Site(target).read()
     if not site.start:
         raise site.unreadable[0]
     writers: dict[str, Callable[[Flow], str]] = {
+        "htm": to_html,
         "html": to_html,
         "svg": to_svg,
         "json": lambda flow: json.dumps(asdict(flow), indent=1) + "\n",
     }
-    suffix = args.output.suffix.lower().removeprefix(".") if args.output else ""
     text = writers.get(args.format or suffix, to_mermaid)(flow_of(site, coverage))
     if args.output:
         args.output.write_text(text, "utf-8")

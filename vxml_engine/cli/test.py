@@ -61,6 +61,8 @@ async def run(args: argparse.Namespace) -> int:
 
     start = perf_counter()
     covers = args.coverage or args.min_coverage is not None
+    if not 0 <= (args.min_coverage or 0) <= 100:
+        raise UsageError("--min-coverage is from 0 to 100")
     if args.sip and (covers or args.save_pages):
         raise UsageError("coverage and --save-pages do not go with --sip, as the server fetches the pages")
     files = find_scripts(Path(must_exist(path)) for path in args.paths)
@@ -137,12 +139,16 @@ def _advise_on_voice(args: argparse.Namespace) -> None:
 
 async def _report_coverage(suite: Suite, least: float) -> bool:
     from vxml_engine.authoring.coverage import describe, percent
+    from vxml_engine.authoring.outline.sources import UNEXAMINED
+    from vxml_engine.authoring.target import shown
 
     enough = True
     for site in await suite.sites():
-        parts = list(suite.coverage.parts(site))
+        parts = suite.coverage.parts(site)
         print(*describe(site.app.name, parts), sep="\n")
-        if percent(parts) < least:
+        unread = [event for event in site.unreadable if event.name != UNEXAMINED]
+        print(*(f"  not counted: {shown(event)}\n" for event in unread), sep="", end="")
+        if percent(parts) < least or (unread and least == 100):
             print(f"vxml test: {site.app.name} has less coverage than {least:g} %", file=sys.stderr)
             enough = False
     return enough

@@ -46,6 +46,8 @@ def _uri(text: str) -> str:
 
 def _moment(text: str) -> datetime:
     try:
-        return datetime.fromisoformat(text if ":" in text else f"{text}T12:00")
-    except ValueError:
+        moment = datetime.fromisoformat(text if ":" in text else f"{text}T12:00")
+        moment.timestamp()  # Not every year has one.
+        return moment
+    except (ValueError, OverflowError, OSError):
         raise ValueError("expected a date such as 2027-03-14, or 2027-03-14 17:30") from None

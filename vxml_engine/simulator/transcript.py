@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from urllib.parse import unquote
 
 from vxml_engine.events import Location
@@ -10,7 +11,7 @@ from vxml_engine.interpreter import trace
 
 
 def file_name(url: str) -> str:
-    return unquote(url.partition("?")[0].rpartition("/")[2])
+    return unquote(re.split("[?#;]", url)[0].rpartition("/")[2])
 
 
 def describe(event: trace.TraceEvent) -> str | None:
@@ -22,6 +23,8 @@ def describe(event: trace.TraceEvent) -> str | None:
             ).strip()
         case trace.Logged():
             return f"(log: {logged(event)})"
+        case trace.Fetched() if event.error and trace.MASK in event.outline:  # Its error hides the address.
+            return f"({request(event)})"
         case trace.AudioFailed():
             return f"({event.where}: {event.cause})"
         case trace.Thrown() if event.name.startswith("error") and event.caught:
@@ -46,7 +49,7 @@ def detail(event: trace.TraceEvent) -> str | None:
         case trace.Heard(result="nomatch"):
             return f"(no match for {event.utterance!r}, confidence {event.confidence:.2f})"
         case trace.Fetched():
-            return f"({request(event)}{f': {event.error}' if event.error else ''})"
+            return f"({request(event)})"
         case trace.Thrown():
             return f"(event {event.name})"
         case trace.TransferEnded():
@@ -60,7 +63,8 @@ def logged(event: trace.Logged) -> str:
 
 def request(event: trace.Fetched) -> str:
     fields = (f"{name}={value}" for name, value in (event.fields or {}).items())
-    return " ".join([event.method, str(Location(event.url)), *fields])
+    failure = f": {event.error}" if event.error else ""
+    return " ".join([event.method, str(Location(event.url)), *fields]) + failure
 
 
 def ending(event: trace.Ended) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from vxml_engine.authoring.check.findings import Report, did_you_mean
 from vxml_engine.authoring.outline.places import Place
 from vxml_engine.authoring.outline.site import Site
@@ -11,9 +9,9 @@ from vxml_engine.authoring.target import shown
 from vxml_engine.events import Event, Location
 from vxml_engine.interpreter.destinations import permitted
 from vxml_engine.interpreter.items import plugin
+from vxml_engine.interpreter.messages import check_language
 from vxml_engine.interpreter.prompts import Audio
 from vxml_engine.interpreter.properties import DEFAULTS, KNOWN
-from vxml_engine.interpreter.resources import resolve
 from vxml_engine.media import files
 
 _HANDLED_BY_DEFAULT = (
@@ -28,48 +26,53 @@ _HANDLED_BY_DEFAULT = (
 
 
 async def check_element(place: Place, site: Site, report: Report) -> None:
-    element = place.element
     try:
-        match element.tag:
-            case "audio" if reference := element.get("src"):
-                await _check_audio(place, reference, site, report)
-            case "data" if reference := element.get("src"):
-                await site.sources.variants(
-                    site.sources.resolve(place.sheet.base, reference), sends_data=True
-                )
-            case "property" if "value" in element.attributes:
-                _check_property(place, report)
-            case "transfer":
-                _check_transfer(place, site, report)
-            case "goto" | "filled":
-                _check_item_names(place, report)
-            case "throw" | "link" | "choice" if name := element.get("event"):
-                _check_event(place, name, report)
-            case "return" if name := element.get("event"):
-                _check_returned_event(place, name, site, report)
-            case "enumerate" if place.item and not place.item.choices:
-                raise Event("error.semantic", "<enumerate> has no choices or options to list here")
-            case "object" if not plugin.find(classid := element.get("classid", "")):
-                report.migration.note(
-                    f"<object> {classid}", f"needs a plug-in in {plugin.GROUP}", element.where
-                )
-                raise Event("error.unsupported.objectname", f"no plug-in is named {classid!r}")
-            case "unsupported":
-                raise Event(
-                    f"error.unsupported.{element.get('name')}", f"{element.get('written')} is not supported"
-                )
+        await _check_files(place, site, report)
+        _check_meaning(place, site, report)
     except Event as event:
         report.fault(place, event)
-    for reference in filter(None, map(element.get, ("fetchaudio", "transferaudio"))):
-        await _check_audio(place, reference, site, report)
+
+
+async def _check_files(place: Place, site: Site, report: Report) -> None:
+    element = place.element
+    for name in ("fetchaudio", "transferaudio", "src" if element.tag == "audio" else ""):
+        if reference := element.get(name):
+            await _check_audio(place, reference, site, report)
+    if element.tag in ("data", "lexicon") and (reference := element.get("src") or element.get("uri")):
+        await site.named_by(place, reference, sends_data=element.tag == "data")
+
+
+def _check_meaning(place: Place, site: Site, report: Report) -> None:
+    element = place.element
+    match element.tag:
+        case "p" | "prompt" | "s" | "voice" if place.sheet.document.strict and element.get("xml:lang"):
+            check_language(element.attributes["xml:lang"])
+        case "record" if media_type := element.get("type"):
+            files.check_recordable(media_type)
+        case "property" if "value" in element.attributes:
+            _check_property(place, report)
+        case "transfer":
+            _check_transfer(place, site, report)
+        case "goto" | "filled" if element.get("nextitem") or element.namelist:
+            _check_item_names(place, report)
+        case "throw" | "link" | "choice" if name := element.get("event"):
+            _check_event(place, name, report)
+        case "return" if name := element.get("event"):
+            _check_returned_event(place, name, site, report)
+        case "enumerate" if place.item and not place.item.choices:
+            raise Event("error.semantic", "<enumerate> has no choices or options to list here")
+        case "object" if not plugin.find(classid := element.get("classid", "")):
+            report.migration.note(f"<object> {classid}", f"needs a plug-in in {plugin.GROUP}", element.where)
+            raise Event("error.unsupported.objectname", f"no plug-in is named {classid!r}")
+        case "unsupported":
+            raise Event(
+                f"error.unsupported.{element.get('name')}", f"{element.get('written')} is not supported"
+            )
 
 
 async def _check_audio(place: Place, reference: str, site: Site, report: Report) -> None:
     try:
-        base = resolve(
-            place.sheet.base, next((e.get("xml:base", "") for e in place.ancestors if e.get("xml:base")), "")
-        )
-        resource = await site.sources.get(site.sources.resolve(base, reference))
+        resource = await site.named_by(place, reference)
         if not files.is_playable(Audio(resource.url, resource.body, resource.media_type)):
             raise Event("error.badfetch", "not audio in a known format", Location(resource.url))
     except Event as event:
@@ -96,8 +99,10 @@ def _check_property(place: Place, report: Report) -> None:
 def _check_transfer(place: Place, site: Site, report: Report) -> None:
     if source := place.element.get("destexpr"):
         for dest in (values := site.constants(place.sheet).values(source)):
-            with suppress(Event):
+            try:
                 report.migration.destinations.add(_address(dest))
+            except Event as event:
+                report.fault(place, event, doubt="if it has that value then" if len(values) > 1 else "")
         if not values:
             report.migration.computed.append(shown(place.element.where))
     elif dest := place.element.get("dest", ""):
@@ -109,13 +114,15 @@ def _address(dest: str) -> str:
 
 
 def _check_item_names(place: Place, report: Report) -> None:
-    if not place.dialog:
-        return
-    names = {item.name for item in place.dialog.items if item.name}
+    sheets = (place.sheet, *place.sheet.leaves)
+    dialogs = (
+        [place.dialog] if place.dialog else [each for sheet in sheets for each in sheet.document.dialogs]
+    )
+    names = {item.name for dialog in dialogs for item in dialog.items if item.name}
     if (name := place.element.get("nextitem")) and name not in names:
         event = Event("error.badfetch", f"no form item is named {name!r}")
         report.fault(place._replace(item=None), event, did_you_mean(name, names))
-    for name in place.element.get("namelist", "").split():
+    for name in place.element.namelist:
         if name not in names:
             report.warn(
                 place,

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from shlex import quote
 from typing import Literal, NamedTuple
 
 from vxml_engine.authoring.outline.places import Place, Sheet
 from vxml_engine.authoring.outline.sources import UNEXAMINED
 from vxml_engine.authoring.target import shown
+from vxml_engine.document.tree import Catch
 from vxml_engine.events import Event, Location
 from vxml_engine.fetch.files import to_path
 
@@ -47,11 +49,11 @@ class Migration:
             more = f" and {len(set(places)) - 1} more" if len(set(places)) > 1 else ""
             lines.append(f"  {feature}: {treatment} ({places[0]}{more})")
         lines.append("Hosts to allow:" if self.hosts else "Hosts to allow: none")
-        lines += [f"  --allow-host {host}" for host in sorted(self.hosts)]
+        lines += [f"  --allow-host {quote(host)}" for host in sorted(self.hosts)]
         lines.append(
             "Transfers to allow:" if self.destinations or self.computed else "Transfers to allow: none"
         )
-        lines += [f"  --allow-transfer '{each}'" for each in sorted(self.destinations)]
+        lines += [f"  --allow-transfer {quote(each)}" for each in sorted(self.destinations)]
         return lines + [f"  and whatever the script at {place} computes" for place in self.computed]
 
 
@@ -93,7 +95,7 @@ class Report:
             where = event.where
         elif event.where:
             message = f"{Location(event.where.url)}: {message}"
-            hint = hint or _similar_file(event.where.url)
+            hint = hint or ("" if self.is_long else _similar_file(event.where.url))
         if event.name == UNEXAMINED:
             if event.cause:
                 self.warn(place, message)
@@ -107,7 +109,9 @@ class Report:
 def _doubt(place: Place, event: Event) -> str:
     if place.dead:
         return "but this never runs"
-    if catch := place.handler(event.name):
+    if any(each.tag == "audio" and each.get("src") for each in place.ancestors):
+        return "if the fallback is used"
+    if (catch := place.handler(event.name)) and not _gives_up(catch, place, event):
         line = catch.element.where
         return f"{event.name} is caught at {f'line {line.line}' if line.url == place.sheet.url else line}"
     if place.sheet.root_unknown:
@@ -117,6 +121,19 @@ def _doubt(place: Place, event: Event) -> str:
     if not (place.sheet.document.dialogs or place.sheet.leaves) and place.is_inherited:
         return "unless the document that has this one as its root provides for it"
     return ""
+
+
+def _gives_up(catch: Catch, place: Place, event: Event) -> bool:
+    """Whether it is an app's last resort, which ends the call on any error. Such a call has failed."""
+    root = place.sheet.root
+    return (
+        event.name.startswith("error.")
+        and place.element.tag != "throw"
+        and bool(root and catch in root.document.catches)
+        and not set(catch.events).isdisjoint(("", "error"))
+        and not catch.element.elements("if")
+        and bool(catch.element.elements("exit", "disconnect"))
+    )
 
 
 def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:

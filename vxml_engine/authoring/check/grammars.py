@@ -219,4 +219,4 @@ def _always_cleared(place: Place, item: Item) -> bool:
     if item.element.get("cond") or any(each.tag in LEAVES for filled in actions for each in filled.walk()):
         return False
     clears = [each for filled in item.element.elements("filled") for each in filled.elements("clear")]
-    return any(not (names := each.get("namelist", "").split()) or item.name in names for each in clears)
+    return any(not (names := each.namelist) or item.name in names for each in clears)

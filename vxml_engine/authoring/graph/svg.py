@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from vxml_engine.authoring.graph.flow import Edge, Flow, Node
 from vxml_engine.authoring.graph.layout import GAP, ROW_GAP, Box, arrange
+from vxml_engine.authoring.target import printable
 
 _LINE = 15
 _LONGEST = 34
@@ -36,7 +37,7 @@ def to_svg(flow: Flow) -> str:
     width = max(box.x + box.width / 2 for box in everything) + GAP
     height = max(box.y + box.height / 2 for box in everything) + ROW_GAP
     ports = _ports(routes)
-    return "\n".join(
+    svg = "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" class="flow" role="img" aria-label="Call flow" '
             f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}" '
@@ -48,6 +49,7 @@ def to_svg(flow: Flow) -> str:
             "</svg>",
         ]
     )
+    return printable(svg)
 
 
 def details(node: Node) -> list[str]:

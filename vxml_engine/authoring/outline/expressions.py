@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from vxml_engine.authoring.outline.places import Sheet
 from vxml_engine.document.tree import Element
 
 _TOKEN = re.compile(
-    r"""//.*|/\*[\s\S]*?\*/|(?:^|(?<=[-+*<>;{(,=:!&|?\[]))\s*/(?:\\.|\[.*?\]|[^/\\\n*])(?:\\.|\[.*?\]|[^/\\\n])*/\w*"""
-    r"""|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|\d[\w.]*|[\w$]+|=>|[=!]=+|&&|\|\||\?\?|\S)"""
+    r"""//.*|/\*[\s\S]*?\*/|(?:^|(?<=[-+*<>;{(,=:!&|?\[])(?<!\+\+|--))\s*/(?:\\.|\[.*?\]|[^/\\\n*])(?:\\.|\[.*?\]|[^/\\\n])*/\w*"""
+    r"""|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|\d[\w.]*|[\w$]+|=>|[=!]=+|&&|\|\||\?\?|\S)"""
 )
 _NAME = re.compile(r"(?!\d)[\w$]+")
 _LITERAL = re.compile(r"""\s*(?:'([^'\\]*)'|"([^"\\]*)")\s*;?\s*""")
@@ -19,8 +20,9 @@ _ASSIGNED = re.compile(r"""(?<![\w$])([\w$]+)(?:['"]\])?\s*(?:\+?=(?!=)|\b(?:in|
 _ATTRIBUTES = {"array", "cond", "expritem"} | {
     f"{stem}expr" for stem in ("", "aai", "dest", "event", "message", "name", "src")
 }
+_SCOPES = {"application", "dialog", "document", "globalThis"}
 _WORDS = {"delete", "false", "in", "instanceof", "new", "null", "this", "true", "typeof", "void"}
-_STATEMENTS = {"=>", "class", "const", "eval", "for", "function", "if", "let", "try", "var", "with"}
+_STATEMENTS = {"=>", "class", "const", "eval", "for", "function", "if", "let", "return", "try", "var", "with"}
 
 
 def expressions(element: Element) -> Iterator[tuple[str, str]]:
@@ -34,22 +36,47 @@ def expressions(element: Element) -> Iterator[tuple[str, str]]:
 
 def variables_read(source: str) -> Iterator[tuple[str, bool]]:
     """Each variable that the expression reads, and whether it always does. Nothing, if it has statements."""
-    tokens = ["", *filter(None, _TOKEN.findall(source)), ""]
+    tokens = _tokens(source)
     if _STATEMENTS.intersection(tokens):
         return
-    always, guarded = True, set()
-    for index, (before, token, after) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
+    always, skipped = True, _WORDS | probed(source)
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         always = always and token not in ("&&", "||", "??", "?")
-        if "typeof" in (before, before == "(" and tokens[index - 1]):
-            guarded.add(token)
         is_key = before in ("{", ",") and after == ":"
-        if _NAME.fullmatch(token) and token not in _WORDS | guarded and before != "." and not is_key:
+        if _NAME.fullmatch(token) and token not in skipped and before != "." and not is_key:
             yield token, always
 
 
-def assigned(source: str) -> set[str]:
-    """Every name that the code may set, whether as a variable or as a property of a scope."""
-    return set(_ASSIGNED.findall(source))
+def probed(source: str) -> set[str]:
+    """The variables that it tests with `typeof`, as it expects that they may not exist."""
+    return set(re.findall(r"\btypeof\b[\s(]*([\w$]+)(?![\w$]|\s*[.\[])", source))
+
+
+def created(source: str) -> set[str]:
+    """The variables that the code may bring about with no declaration, by assigning to them."""
+    tokens = ["", *_tokens(source)]
+    aliased = any(token == "this" and after != "." for token, after in pairwise(tokens))  # As libraries do.
+    return {
+        name
+        for owner, before, name, after in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False)
+        if after in ("=", "in", "of")
+        and before not in ("const", "let", "var")
+        and (before != "." or aliased or owner in _SCOPES or owner == "this")
+    }
+
+
+def hides_variables(source: str) -> bool:
+    """Whether it may make variables in ways that cannot be followed, as by handing a scope to a function."""
+    tokens = _tokens(source)
+    return any(
+        before != "."
+        and ((token, after) in (("eval", "("), ("this", "[")) or (token in _SCOPES and after not in ".:="))
+        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
+    )
+
+
+def _tokens(source: str) -> list[str]:
+    return ["", *filter(None, _TOKEN.findall(source)), ""]
 
 
 def literals(source: str) -> list[str]:
@@ -72,7 +99,7 @@ class Constants:
                 self._values[name.rpartition(".")[2]].append(
                     _literal(element.get("expr", "")) if plain else None
                 )
-            for name in assigned(element.text) if element.tag == "script" else ():
+            for name in _ASSIGNED.findall(element.text) if element.tag == "script" else ():
                 self._values[name].append(None)
 
     def values(self, source: str) -> list[str]:

@@ -55,6 +55,15 @@ class Place(NamedTuple):
         return self.outermost.tag in CATCHES or self.outermost.tag in ("link", "grammar")
 
     @property
+    def scope(self) -> Element | Dialog | Sheet:
+        """Whose the variables are that it declares: a block, a handler and a `<filled>` have their own."""
+        if self.ancestors and (self.outermost.tag in CATCHES or self.outermost.tag == "filled"):
+            return self.outermost
+        if self.item and self.item.element.tag == "block" and self.element is not self.item.element:
+            return self.item.element
+        return self.dialog or self.sheet
+
+    @property
     def levels(self) -> list[Level]:
         root = self.sheet.root
         return [
@@ -86,6 +95,8 @@ def catches(catch: Catch, event: str) -> bool:
 
 def _places(sheet: Sheet) -> Iterator[Place]:
     document = sheet.document
+    gotos = [each for each in document.element.walk() if each.tag == "goto"]
+    jumped_to = {each.get("nextitem") or (each.get("expritem") and "*") for each in gotos}
     yield from _level(Place(document.element, sheet), document, document.declarations)
     for dialog in document.dialogs:
         filled: dict[Item | None, list[Element]] = {}
@@ -94,7 +105,11 @@ def _places(sheet: Sheet) -> Iterator[Place]:
         declarations = [each for each in dialog.declarations if isinstance(each, Element)]
         yield from _level(Place(dialog.element, sheet, dialog), dialog, declarations, filled.get(None, ()))
         for item in dialog.items:
-            place = Place(item.element, sheet, dialog, item)
+            # A <goto> disregards the condition, and a form's grammar may fill any field.
+            dead = _is_off(item.element) and jumped_to.isdisjoint(("*", item.name or "*"))
+            place = Place(
+                item.element, sheet, dialog, item, dead=dead and not (item.is_input and dialog.grammars)
+            )
             parts = (*item.choices, *item.element.elements("param"), *filled.get(item, ()))
             if item.element is dialog.element:
                 yield from _sequence(place, (*item.content, *parts), ())
@@ -113,9 +128,24 @@ def _level(
 
 
 def _sequence(outer: Place, elements: Iterable[Element], ancestors: tuple[Element, ...]) -> Iterator[Place]:
-    dead = outer.dead or (bool(ancestors) and outer.element.get("cond", "").strip() == "false")
+    dead = outer.dead or (bool(ancestors) and _is_off(outer.element))
     for element in elements:
         place = Place(element, outer.sheet, outer.dialog, outer.item, ancestors, dead)
         yield place
         yield from _sequence(place, element.elements(), (*ancestors, element))
-        dead = dead or element.tag in LEAVES
+        dead = dead or _always_leaves(element) or (element.tag == "branch" and _is_on(element))
+
+
+def _is_off(element: Element) -> bool:
+    return element.tag != "if" and element.get("cond", "").strip() in ("false", "0")
+
+
+def _is_on(element: Element) -> bool:
+    return element.get("cond", "true").strip() in ("true", "1")
+
+
+def _always_leaves(element: Element) -> bool:
+    if element.tag != "if":
+        return element.tag in LEAVES
+    branches = element.elements()
+    return any(map(_is_on, branches)) and all(any(map(_always_leaves, each.elements())) for each in branches)

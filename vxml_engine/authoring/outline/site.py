@@ -85,6 +85,20 @@ class Site:
     def constants(self, sheet: Sheet) -> Constants:
         return self._constants(sheet.root or sheet)
 
+    async def named_by(self, place: Place, reference: str, sends_data: bool = False) -> Resource:
+        """A script, sound or data file. A root's handlers look for theirs from the leaf that is running."""
+        own = next((each.get("xml:base", "") for each in place.ancestors if each.get("xml:base")), "")
+        leaves = place.sheet.leaves if place.is_inherited and not place.dialog else []
+        faults = []
+        for url in dict.fromkeys(
+            self.sources.resolve(resolve(each.base, own), reference) for each in (place.sheet, *leaves)
+        ):
+            try:
+                return (await self.sources.variants(url, sends_data))[0]
+            except Event as event:
+                faults.append(event)
+        raise faults[0]
+
     async def _sheet(self, resource: Resource) -> Sheet:
         key = (bare(resource.url), resource.body)
         if key not in self._by_content:

@@ -7,11 +7,11 @@ from collections import defaultdict
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from vxml_engine.authoring.pages import bare
+from vxml_engine.authoring.pages import bare, digest
 from vxml_engine.authoring.target import Target
 from vxml_engine.events import Event, Location
 from vxml_engine.fetch.files import to_path
-from vxml_engine.fetch.resource import Resource
+from vxml_engine.fetch.resource import Request, Resource
 from vxml_engine.interpreter.resources import resolve
 
 UNEXAMINED = "unexamined"
@@ -31,19 +31,21 @@ class Sources:
         self._own_host = urlsplit(target.app.url).netloc
         self._offline = offline or target.replay is not None
         self._requests = 0
-        self._known: dict[str, list[Resource]] = defaultdict(list)
         self._fetched: dict[str, Resource | Event] = {}
-        for resource in (target.seen or {}).values():
+        self._known: dict[str, dict[bytes, Resource]] = defaultdict(dict)
+        """What calls were given: by the digest of the request, and by the address less its query."""
+        for (request, body), resource in (target.seen or {}).items():
             if not resource.url.startswith("file:"):
-                self._known[bare(resource.url)].append(resource)
-        for reply in target.replay.replies() if target.replay else ():
+                self._known[request][body] = self._known[bare(resource.url)][body] = resource
+        for request, reply in target.replay.replies() if target.replay else ():
             if reply.file and target.replay:
-                self._known[reply.asked].append(resource := target.replay.read(reply))
-                self.saved_as[resource.body] = str(target.replay.path(reply))
+                body = (resource := target.replay.read(reply)).body
+                self._known[request][body] = self._known[reply.asked][body] = resource
+                self.saved_as[body] = str(target.replay.path(reply))
 
     def known_documents(self) -> list[Resource]:
         """Those that calls were given."""
-        return [each for row in self._known.values() for each in row if is_voicexml(each.body)]
+        return [each for row in self._known.values() for each in row.values() if is_voicexml(each.body)]
 
     def resolve(self, base: str, reference: str) -> str:
         url = resolve(base, reference)
@@ -60,8 +62,11 @@ class Sources:
         remote = rewritten.lower().startswith(("http://", "https://"))
         if remote and rewritten == url and (host := _host(url)) and urlsplit(url).netloc != self._own_host:
             self.hosts.add(host)
-        if known := self._known.get(bare(url)):
-            return known
+        keys = [] if sends_data else [digest(Request(url))]
+        if sends_data or "?" not in url:  # Some servers have one address for all pages, and a query for each.
+            keys.append(bare(url))
+        if known := next(filter(None, map(self._known.get, keys)), None):
+            return list(known.values())
         if remote and (self._offline or sends_data or not self._is_allowed(rewritten)):
             raise Event(UNEXAMINED)
         if sends_data and _is_for_a_server(rewritten):
@@ -121,7 +126,7 @@ def files_in(folder: Path, *suffixes: str) -> list[Path]:
             continue
         if path.is_dir():
             found += [] if path.is_symlink() else files_in(path, *suffixes)
-        elif path.suffix.lower() in suffixes:
+        elif path.suffix.lower() in suffixes and path.is_file():
             found.append(path)
     return found
 

@@ -5,24 +5,30 @@ from __future__ import annotations
 import json
 import re
 import shlex
+import unicodedata
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any, get_args
 from urllib.parse import parse_qsl, urlsplit
 
 from vxml_engine.authoring.scripts.phone import Phone, Turn
-from vxml_engine.authoring.scripts.steps import Address, Expect
+from vxml_engine.authoring.scripts.steps import Address, Expect, as_typed
 from vxml_engine.events import Event
 from vxml_engine.interpreter.trace import Fetched, Logged, Prompted, Reason, Thrown, TransferStarted
 from vxml_engine.simulator import transcript
 
 Verdict = tuple[bool, str]
 
-# A number keeps its sign and its point, and scripts that have no spaces are taken letter by letter.
+# A number keeps its sign, point and unit, "can't" is not "can", and unspaced scripts go by letters.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
+"""Accents and the vowel signs of India's scripts, which `\\w` leaves out."""
 _WORD = re.compile(
-    r"(?<!\w)-?\d+(?:[.,:]\d+)*(?!\w)|[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]+|[*#]"
+    rf"(?<!\w)-(?=[$€£¥₹]\.?\d)|(?<![\w.])-?\.\d+|(?<!\w)-?\d+(?:[.,:]\d+)*(?!\w)|[{_UNSPACED}*#%$€£¥₹]"
+    rf"|(?:[^\W{_UNSPACED}]|[{_MARKS}])+(?:(?<=n)'t\b)?"
 )
 _EQUATION = re.compile(r"(.+?)(?: ={1,3} |(?<![=!<>])=(?![=>]))(.+)")
+_NOTHING = ("null", "undefined")
 
 
 class Unevaluable(Exception):
@@ -30,7 +36,8 @@ class Unevaluable(Exception):
 
 
 def words(text: str) -> str:
-    return f" {' '.join(_WORD.findall(text.casefold()))} "
+    plain = unicodedata.normalize("NFC", text.casefold()).replace("’", "'").replace("\u2212", "-")
+    return f" {' '.join(_WORD.findall(plain))} "
 
 
 def _find(wanted: str, text: str, start: int) -> int | None:
@@ -115,6 +122,8 @@ def _var(expect: Expect, turn: Turn, phone: Phone) -> Verdict:
     assert equation
     try:
         value = phone.value(equation[1])
+        if value is None and (text := phone.value(f"String({equation[1].rstrip(';')})")) not in _NOTHING:
+            return text == equation[2].strip(), text  # JSON has null for NaN, infinities and functions.
     except Event as event:
         raise Unevaluable(event.cause) from None
     return _equals(value, equation[2].strip()), json.dumps(value, ensure_ascii=False)
@@ -154,7 +163,7 @@ def _is_named(event: str, prefix: str) -> bool:
 
 def _equals(value: Any, written: str) -> bool:
     """A string needs no quotes."""
-    if isinstance(value, str) and written in (value, f"'{value}'"):
+    if isinstance(value, str) and written in (text := as_typed(value), f"'{text}'", f'"{text}"'):
         return True
     try:
         return _canonical("null" if written == "undefined" else written) == _canonical(json.dumps(value))
@@ -163,7 +172,7 @@ def _equals(value: Any, written: str) -> bool:
 
 
 def _canonical(text: str) -> str:
-    return json.dumps(json.loads(text, parse_int=float), sort_keys=True)
+    return as_typed(json.dumps(json.loads(text, parse_int=float), sort_keys=True, ensure_ascii=False))
 
 
 KINDS: dict[str, Callable[[Expect, Turn, Phone], Verdict]] = {
@@ -189,6 +198,10 @@ def validate(expect: Expect) -> Expect:
         raise ValueError(f"`{kind}` needs something to look for")
     elif kind == "var" and not _EQUATION.fullmatch(text):
         raise ValueError("expected var EXPRESSION = VALUE")
+    elif kind in ("at", "event") and re.search(r"""[\s'"]""", text):
+        raise ValueError(f"`{kind}` takes one name, with no quotes or comment")
+    elif kind == "play" and re.search(r"[?#]", text):
+        raise ValueError("`play` takes a file's name with no query or comment; check a query with `request`")
     elif kind == "request":
         _parse_request(text)
     return expect

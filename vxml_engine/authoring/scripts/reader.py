@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from vxml_engine.authoring.pages import INDEX
 from vxml_engine.authoring.scripts.expectations import KINDS, validate
-from vxml_engine.authoring.scripts.steps import SUFFIX, Address, Expect, Script, Setup, Step, Stub
+from vxml_engine.authoring.scripts.steps import SUFFIX, Address, Expect, Script, Setup, Step, Stub, as_typed
 from vxml_engine.authoring.target import shown
 from vxml_engine.events import Event, Location
 from vxml_engine.fetch.resource import Resource
@@ -23,7 +22,6 @@ from vxml_engine.simulator.actions import Action, Press, Say, parse_action
 
 _SETTINGS = ("app", *circumstances.NAMES, "property", "allow-host", "allow-transfer")
 _ACTIONS = ("say", "press", "silence", "barge", "record", "transfer", "noise", "hangup")
-_PLAIN = str.maketrans("‘’‚“”„–—", "'''\"\"\"--", "\ufeff\u200b") | {ord("…"): "..."}
 _LINE = re.compile(
     r"(not\s+)?(hang\s+up|barge\s+in|transfer\s+to|[^\s:]*)\s*:?\s*(.*)", re.IGNORECASE | re.DOTALL
 )
@@ -78,8 +76,8 @@ def read_scripts(path: Path) -> list[Script]:
 def lines_of(text: str) -> Iterator[tuple[int, str]]:
     """Each step and its number. A line that starts with `|` goes on from the one before."""
     steps: list[tuple[int, list[str]]] = []
-    for number, written in enumerate(re.split(r"\r\n?|\n", unicodedata.normalize("NFC", text)), 1):
-        line = " ".join(written.translate(_PLAIN).split())
+    for number, written in enumerate(re.split(r"\r\n?|\n", text), 1):
+        line = " ".join(as_typed(written).split())
         if line.startswith("|") and steps:
             steps[-1][1].append(written.partition("|")[2].strip())
         elif line and not line.startswith("#"):

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
 from lxml import etree
 
 from vxml_engine.authoring.scripts.runner import Result
 from vxml_engine.authoring.scripts.steps import Step
-from vxml_engine.authoring.target import shown
+from vxml_engine.authoring.target import printable, shown
 from vxml_engine.interpreter.trace import Heard, Prompted
 from vxml_engine.simulator.transcript import describe, detail
-
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def transcript(result: Result) -> list[str]:
@@ -65,17 +62,13 @@ def junit(results: list[Result]) -> bytes:
     suite.attrib.update({"failures": str(counts["failed"]), "skipped": str(counts["incomplete"])})
     suite.set("time", f"{sum(each.seconds for each in results):.3f}")
     for result in results:
-        script, file = result.script, _xml(shown(result.script.path))
-        case = etree.SubElement(suite, "testcase", classname=file, name=_xml(script.name), file=file)
+        script, file = result.script, shown(result.script.path)
+        case = etree.SubElement(suite, "testcase", classname=file, name=printable(script.name), file=file)
         case.attrib.update({"line": str(script.line), "time": f"{result.seconds:.3f}"})
         if failure := result.failure:
             message = f"line {failure.step.line}: expected {failure.expected}; actual: {failure.actual}"
-            etree.SubElement(case, "failure", message=_xml(message)).text = _xml(explain(result))
+            etree.SubElement(case, "failure", message=printable(message)).text = printable(explain(result))
         elif result.unchecked:
             message = f"unchecked steps: {len(result.unchecked)}"
-            etree.SubElement(case, "skipped", message=message).text = _xml(explain(result))
+            etree.SubElement(case, "skipped", message=message).text = printable(explain(result))
     return etree.tostring(root, encoding="utf-8", xml_declaration=True, pretty_print=True)
-
-
-def _xml(text: str) -> str:
-    return _NOT_IN_XML.sub("\ufffd", text)

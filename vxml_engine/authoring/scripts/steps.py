@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,6 +15,12 @@ from vxml_engine.simulator.actions import Action
 from vxml_engine.simulator.circumstances import Circumstances
 
 SUFFIX = ".dialog"
+_PLAIN = str.maketrans("‘’‚“”„–—", "'''\"\"\"--", "\ufeff\u200b") | {ord("…"): "..."}
+
+
+def as_typed(text: str) -> str:
+    """Without what a word processor makes of it."""
+    return unicodedata.normalize("NFC", text).translate(_PLAIN)
 
 
 @dataclass(frozen=True, slots=True)
