@@ -15,7 +15,7 @@ const REASONS = {
   fallback: ["Fallback", "warn", "The app could not start, so the fallback took the call."],
   idle: ["Idle", "plain", "Nothing was typed for ten minutes."],
   max_duration: ["Too long", "warn", "The call reached the longest time allowed."],
-  "no-media": ["No audio", "bad", "No path for the audio could be made. A firewall may block UDP."],
+  "no-media": ["No audio", "bad", "No path for the audio could be made. A firewall may block UDP, or this machine may be on no network."],
   rtp_timeout: ["Audio stopped", "bad", "No audio came from the caller for too long."],
   shutdown: ["Shutdown", "warn", "The server was stopped."],
   worker_lost: ["Worker lost", "bad", "The process that had this call died."],
