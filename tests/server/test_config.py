@@ -171,3 +171,5 @@ def test_apps_are_named_by_folder_file_url_or_table(load, tmp_path, caplog):
     ]:
         with pytest.raises(Event, match=complaint):
             find_apps([*places, more], config)
+    with pytest.raises(Event, match=r"ca_file is .*gone\.pem, but there is no such file"):
+        find_apps(places, load("[defaults]\nca_file = 'gone.pem'"))

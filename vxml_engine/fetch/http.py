@@ -42,7 +42,7 @@ class HttpClient:
         except TimeoutError:
             cause = f"no complete reply within the fetchtimeout of {request.timeout:g} s"
         except aiohttp.ClientConnectorError as error:
-            cause = str(error)
+            cause = f"cannot connect to {error.host}:{error.port}: {error.__cause__ or error.os_error}"
         except (aiohttp.ClientError, OSError, ValueError) as error:
             cause = f"the request failed: {type(error).__name__}"  # Their messages quote the query.
         raise Event("error.badfetch", cause, Location(request.url))

@@ -36,6 +36,10 @@ def find_apps(locations: Iterable[str], config: Config) -> dict[str, App]:
     for name in config.apps.keys() - urls.keys():
         hint = "".join(f"; did you mean {guess}?" for guess in get_close_matches(name, urls, 1))
         log.warning("the configuration has [apps.%s], but no such app is served%s", name, hint)
+    for own in (config.defaults, *config.apps.values()):
+        for key in ("ca_file", "client_certificate", "client_key"):
+            if (path := getattr(own, key)) and not Path(path).is_file():
+                raise ConfigError(f"{key} is {path}, but there is no such file")
     return {name: config.app(name, url) for name, url in urls.items()}
 
 
@@ -43,7 +47,9 @@ def _apps_at(location: str) -> Iterator[tuple[str, str]]:
     folder = Path(location)
     if folder.is_dir() and not (folder / START_DOCUMENT).exists():
         if not (starts := sorted(folder.glob(f"*/{START_DOCUMENT}"))):
-            raise ConfigError(f"{location} has no {START_DOCUMENT}, and nor has any folder in it")
+            raise ConfigError(
+                f"{location} has no {START_DOCUMENT}, and nor has any folder in it; name its start document"
+            )
         yield from ((start.parent.name, _start(str(start.parent))[1]) for start in starts)
     else:
         yield _start(location)

@@ -13,7 +13,7 @@ from logging.handlers import QueueHandler, QueueListener
 from typing import Any
 
 from vxml_engine.events import Location
-from vxml_engine.interpreter.trace import AudioFailed, Ended, Logged, TraceEvent, mask
+from vxml_engine.interpreter.trace import AudioFailed, Ended, Logged, Thrown, TraceEvent, mask
 from vxml_engine.workers.process import describe
 
 MAX_WAITING_LINES = 10_000
@@ -69,6 +69,8 @@ def log_trace(call: str, event: TraceEvent) -> None:
         case Logged():
             level = logging.INFO
         case AudioFailed():
+            level = logging.WARNING
+        case Thrown(caught=True) if event.name.startswith("error"):  # Old apps catch everything.
             level = logging.WARNING
         case Ended(error=error) if error:
             level = logging.ERROR

@@ -101,6 +101,8 @@ class Server:
             for app in self.apps.values():
                 await self.prepare(app)
             await self.catalog.start()
+            for name in sorted({*self.config.sip.routes.values()} - self.apps.keys()):
+                log.warning("sip.routes leads to the app %s, which is not being served yet", name)
             self.spawn(follow_cluster(self))
             calm_collector()
             self._started, self.telephony.draining = True, False
@@ -112,7 +114,7 @@ class Server:
             try:
                 await train_ahead(to_path(app.url).parent)
             except Event as event:
-                log.error("%s has a grammar that cannot be trained: %s", app.name, event)
+                log.warning("%s has a grammar that cannot be trained: %s", app.name, event)
         self.spawn(self._render_ahead(app))
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
