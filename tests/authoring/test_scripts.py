@@ -100,6 +100,11 @@ def test_what_changes_the_sense_is_heard(test, said, holds, does_not):
     assert test(f"hear {holds}\nnot hear {does_not}", app=f"<form><block>{said}</block></form>").status == 0
 
 
+def test_a_setting_is_no_step():
+    with pytest.raises(ValueError, match="cannot come within a call"):
+        parse_step("from 12", Path())
+
+
 def test_a_value_that_json_lacks_is_not_null(test):
     assert test("var 0 / 0 = NaN\nnot var 0 / 0 = null\nnot var 1 / 0 = undefined").status == 0
 

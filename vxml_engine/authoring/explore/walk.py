@@ -1,4 +1,4 @@
-"""The search: breadth first, and new situations before new values in old ones. Each step is a fresh call."""
+"""The search: breadth first, and new questions before new ways to old ones. Each step is a fresh call."""
 
 from __future__ import annotations
 
@@ -144,7 +144,9 @@ class Explorer:
             return place
         self._expanded |= {state, state._replace(way=())}  # Merely being asked again is nothing new.
         actions = inputs(turn.waiting, phone.listening, frame, self._seed)
-        if place not in self._questions:
+        if place in self._questions:
+            novelty += 1
+        else:
             self._questions[place] = _Question(name, path, actions, phone.listening, _branches(dialog))
             if len(path) > _DEEP and (address := phone.address) and await self._starts_in(address, state):
                 shortcut = Shortcut(address, len(path))

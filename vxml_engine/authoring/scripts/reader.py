@@ -126,6 +126,8 @@ def parse_step(line: str, folder: Path) -> Action | Expect | Stub:
         return _stub(rest, folder)
     if verb in _ACTIONS:
         return _action(verb, " ".join(rest.split()))
+    if verb in (*_SETTINGS, "call"):
+        raise ValueError(f"`{verb}` cannot come within a call")
     known = (*_ACTIONS, *KINDS, "stub", "call", *_SETTINGS)
     like = " or ".join(f"`{each}`" for each in get_close_matches(verb, known, 2, 0.7))
     hint = f"did you mean {like}?" if like else f"the steps are {', '.join(known)}"
