@@ -5,9 +5,10 @@ from functools import partial
 
 import pytest
 
-from tests.support.authoring import pages, run, serving, write
+from tests.support.authoring import pages, run, write
 from tests.support.dialogs import block, vxml
 from tests.support.needs import shared
+from tests.support.threaded_site import serving
 from vxml_engine.speech.offline import OfflineSpeech
 
 YES = '<grammar type="application/x-gsl">[yes]</grammar>'

@@ -2,8 +2,9 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from tests.support.authoring import pages, run, serving, write
+from tests.support.authoring import pages, run, write
 from tests.support.dialogs import block, vxml
+from tests.support.threaded_site import serving
 from vxml_engine.authoring.explore import calls
 
 ASK = '<field name="a" type="boolean"/>'

@@ -5,8 +5,9 @@ from itertools import count
 
 import pytest
 
-from tests.support.authoring import pages, run, serving, write
+from tests.support.authoring import pages, run, write
 from tests.support.dialogs import block
+from tests.support.threaded_site import serving
 
 START = """<form id="ask"><field name="pin" type="digits?length=4"/>
   <block><submit next="login" method="post" namelist="pin"/></block></form>"""

@@ -3,16 +3,14 @@
 import io
 import json
 import sys
-import threading
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from unittest.mock import patch
-from urllib.parse import urlsplit
 
 from tests.support.dialogs import vxml
 from tests.support.needs import ROOT, absent
+from tests.support.threaded_site import answering
 from vxml_engine.cli import main
 
 APPS = sorted(each.parent for each in ROOT.glob("apps/*/index.vxml"))
@@ -53,35 +51,12 @@ def needs_extras_of(app):
         absent("the extra `intents` is not installed")
 
 
-@contextmanager
-def serving(handler):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    try:
-        yield f"http://127.0.0.1:{server.server_port}"
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
 def pages(requests, **by_name):
     """A handler for `serving`. A page is a document's body, or a function of the data that was sent."""
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            url = urlsplit(self.path)
-            sent = url.query + self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-            requests.append((self.command, url.path))
-            page = by_name.get(url.path[1:])
-            body = b"" if page is None else vxml(page(sent) if callable(page) else page).encode()
-            self.send_response(404 if page is None else 200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+    def answer(method, path, sent):
+        requests.append((method, path))
+        page = by_name.get(path[1:])
+        return None if page is None else vxml(page(sent) if callable(page) else page)
 
-        do_POST = do_GET
-
-        def log_message(self, *_):
-            pass
-
-    return Handler
+    return answering(answer)

@@ -5,11 +5,12 @@ import os
 import queue
 import socket
 import subprocess
-import threading
 import time
 from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from types import SimpleNamespace
+from urllib.parse import parse_qsl
+
+from tests.support.threaded_site import answering, serving
 
 PATIENCE = 45
 
@@ -71,35 +72,18 @@ def logged(server, **wanted):
 
 @contextmanager
 def web_server(pages):
-    """Serves `pages`, each a text or a function that gives one. `requests` gets each (path, fields)."""
+    """Serves `pages`, each a text or a function that gives one. `next_request` gives a request's fields."""
+    requests = queue.Queue()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            url = urlsplit(self.path)
-            posted = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            server.requests.put((url.path, dict(parse_qsl(url.query or posted.decode("latin-1")))))
-            page = pages.get(url.path, "")
-            body = (page() if callable(page) else page).encode()
-            self.send_response(200 if body else 404)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        do_POST = do_GET
-
-        def log_message(self, *_):
-            pass
+    def answer(method, path, sent):
+        requests.put((path, dict(parse_qsl(sent))))
+        page = pages.get(path)
+        return page() if callable(page) else page
 
     def next_request(path):
-        while (request := server.requests.get(timeout=PATIENCE))[0] != path:
+        while (request := requests.get(timeout=PATIENCE))[0] != path:
             continue
         return request[1]
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.next_request = queue.Queue(), next_request
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    with serving(answering(answer)) as url:
+        yield SimpleNamespace(url=url, next_request=next_request)

@@ -34,8 +34,14 @@ def as_saved(url: str) -> str:
 def _find(path: Path) -> Path:
     if path.exists():
         return path
-    alike = (each for each in _find(path.parent).iterdir() if each.name.lower() == path.name.lower())
-    return next(alike, path)
+    folder = _find(path.parent)
+    name = _names(folder, folder.stat().st_mtime_ns).get(path.name.lower())
+    return folder / name if name else path
+
+
+@lru_cache(maxsize=64)
+def _names(folder: Path, changed: int) -> dict[str, str]:
+    return {each.name.lower(): each.name for each in folder.iterdir()}
 
 
 def read_file(url: str) -> Resource:
