@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +18,7 @@ from vxml_engine.fetch.resource import Resource
 from vxml_engine.grammar import intents
 from vxml_engine.grammar.base import Progress
 from vxml_engine.grammar.intents import jobs, store
+from vxml_engine.grammar.intents.slots import Lexicon
 
 TRAVEL = """\
 nlu:
@@ -120,6 +122,14 @@ def test_rejection_needs_no_examples_of_it(grammar, text):
 
 def test_embeddings_know_words_that_no_example_has(embedded):
     assert meant(embedded, "backpack disappeared")["intent"] == "lost_luggage"
+
+
+def test_a_callers_numbers_are_not_remembered():
+    encoded = []
+    lexicon = Lexicon({"city": ["boston"]}, np.ones((1, 2)), lambda word: encoded.append(word) or np.ones(2))
+    for _ in range(2):
+        lexicon.features(["pin", "4821", "ab12"])
+    assert encoded == ["pin", "4821", "ab12", "4821", "ab12"]
 
 
 def test_the_n_best_list(grammar):

@@ -53,7 +53,8 @@ class Lexicon:
                 names += [f"starts:{here[:3]}", f"ends:{here[-3:]}"]
             if word[0].isdigit():
                 names += ["digits", f"digits:{len(word)}"]
-            rows.append(dict.fromkeys(names, 1.0) | self._likeness(word))
+            likeness = self._likeness if word.isalpha() else self._likeness_of  # No cache may hold a PIN.
+            rows.append(dict.fromkeys(names, 1.0) | likeness(word))
         for start in range(len(words)):
             for end in range(start + 1, min(start + _LONGEST_VALUE, len(words)) + 1):
                 phrase = " ".join(words[start:end])
