@@ -6,19 +6,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.speech import ZIP, grammar, hiss, listening_for, silence, tone
+from tests.support.needs import shared
+from tests.support.speech import ZIP, clips, grammar, hiss, listening_for, silence, sound_of, tone
 from vxml_engine.events import Event
 from vxml_engine.grammar.base import OpenSpeech
+from vxml_engine.grammar.robust import tolerant
 from vxml_engine.interpreter.channel import Listening
 from vxml_engine.interpreter.prompts import Voice
+from vxml_engine.interpreter.recognition import understand
 from vxml_engine.speech.client import SpeechClient
-from vxml_engine.speech.interfaces import Choice
+from vxml_engine.speech.interfaces import CALLER, Choice
 from vxml_engine.speech.pcm import to_frames, to_pcm, to_samples
 from vxml_engine.speech.recognition import recognizer
 from vxml_engine.speech.sphinx.frontend import FrontEnd
 from vxml_engine.speech.sphinx.language_model import to_arpa
 from vxml_engine.speech.sphinx.pronunciation import pronunciations
 from vxml_engine.speech.sphinx.recognizer import WEIGHTS, read_weights
+from vxml_engine.speech.sphinx.training.lines import in_noise
 
 COMMANDS = ("yes", "no", "repeat", "stop", "help", "start", "go")
 LEXICON = """<?xml version="1.0" encoding="ISO-8859-1"?>
@@ -69,6 +73,31 @@ async def test_a_phrase_that_only_begins_like_the_grammar_is_rejected(speech, re
     assert await accepted(speech, sound, listening_for("one", "help", completetimeout=0.8)) is None
 
 
+async def test_long_numbers_in_loud_noise_are_seldom_accepted_wrongly(speech):
+    folder, random = shared("speech"), np.random.default_rng(3)
+    listening, wrong = Listening((await grammar("builtin:grammar/digits?minlength=7;maxlength=10"),)), 0
+    for clip in clips(folder, "phone")[:12]:
+        noisy = in_noise(to_samples(sound_of(folder, clip)), random, decibels=9, tilt=0)
+        wrong += await accepted(speech, to_pcm(noisy), listening) not in (None, clip["text"])
+    assert wrong <= 2
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("the phone", "phone"),
+        ("it's my phone", "phone"),
+        ("probably the internet", "internet"),
+        ("not the phone", None),
+        ("it isn't the internet", None),
+    ],
+)
+async def test_robust_parsing_hears_a_phrase_amid_fillers(speech, text, meant):
+    listening = Listening((tolerant(*listening_for("internet", "phone", "television").grammars),))
+    heard = (await speech.recognize(await speech.say(text, Voice(name=CALLER)), listening)).input
+    assert next((each.interpretation for each in understand(heard, listening)), None) == meant
+
+
 async def test_garbage_takes_up_the_rest_of_what_was_said(speech, recorded, tmp_path):
     spotting = await srgs(
         tmp_path, '<ruleref special="GARBAGE"/><one-of><item>repeat</item><item>help</item></one-of>'
@@ -99,7 +128,7 @@ async def test_barge_in_over_an_echo_keeps_the_first_syllable(speech, settings, 
         assert 2.2 < began < 2 + end
         best = listener.result.result().hypotheses[0]
         assert best.utterance == "repeat"
-        assert best.confidence >= 0.5
+        assert best.confidence >= 0.7
 
 
 async def test_the_n_best_list_is_in_the_grammar_and_in_order(speech, recorded):

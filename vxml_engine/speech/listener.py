@@ -13,7 +13,7 @@ from typing import Any
 from vxml_engine.events import Event
 from vxml_engine.interpreter.channel import Hypothesis, Input, Recording
 from vxml_engine.speech.endpointing import possible_pauses
-from vxml_engine.speech.pcm import FRAME_SECONDS, SILENT_FRAME, seconds, to_wav
+from vxml_engine.speech.pcm import FRAME_SECONDS, SILENT_FRAME, seconds, to_pcm, to_samples, to_wav
 from vxml_engine.speech.recognition import Task
 from vxml_engine.speech.voice import ONSET_FRAMES, VoiceDetector
 
@@ -22,6 +22,8 @@ Call = Callable[..., Awaitable[Any]]
 
 LEAD_FRAMES = 20
 """Kept from before the onset, so that the first syllable is whole."""
+ECHO_GAIN = 0.5
+"""Echo among those would count as speech outside the grammar. It is not cut, as a word may begin under it."""
 BATCH_FRAMES = 10
 CONCEALED_FRAMES = 2
 MAX_BACKLOG = 5.0
@@ -40,6 +42,7 @@ class Listener:
         self._call, self._task, self._voice, self._on_speech = call, task, voice, on_speech
         self._pauses = possible_pauses(task.listening)
         self._lead: deque[bytes] = deque(maxlen=LEAD_FRAMES)
+        self._echoes: deque[bool] = deque(maxlen=LEAD_FRAMES)
         self._lost = 0
         self._frames: list[bytes] = []
         self._batched = self._pauses_passed = 0
@@ -58,10 +61,14 @@ class Listener:
             return
         self._voice.feed(frame, playing)
         self._lead.append(frame := self._conceal(frame))
+        self._echoes.append(self._voice.echo)
         if self._frames:
             self._frames.append(frame)
         elif self._voice.onset:
-            self._frames = list(self._lead)
+            self._frames = [
+                to_pcm(to_samples(each) * ECHO_GAIN) if echo else each
+                for each, echo in zip(self._lead, self._echoes, strict=True)
+            ]
         else:
             return
         self._batch()

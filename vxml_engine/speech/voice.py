@@ -56,6 +56,8 @@ class VoiceDetector:
         self._onset_margin = ONSET_OVER_NOISE * (1.5 - min(sensitivity, 0.75))
         self._played: deque[float] = deque(maxlen=ECHO_FRAMES)
         self._lost = 0
+        self.echo = False
+        """The last frame had a sound, but it may have been our own."""
         self.reset()
 
     def reset(self) -> None:
@@ -85,7 +87,9 @@ class VoiceDetector:
             self._floor.add(level)
         self._played.append(level_of(playing) if playing else QUIET)
 
-        voiced = level > self._threshold() and level > max(self._played) - ECHO_LOSS
+        audible = level > self._threshold()
+        self.echo = audible and level <= max(self._played) - ECHO_LOSS
+        voiced = audible and not self.echo
         # One frame alone is a click.
         self._silent_frames = 0 if voiced and any(list(self._recent)[-2:]) else self._silent_frames + 1
         self._recent.append(voiced)

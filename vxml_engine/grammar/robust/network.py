@@ -10,8 +10,9 @@ from vxml_engine.grammar.base import WordNetwork
 # here so that "not Boston" is not heard as "uh, Boston".
 _HESITATIONS = {"en": "uh|um", "es": "eh|este"}
 _BEFORE = {
-    "en": "uh|um|well|okay|yeah|maybe|i think|i guess|let's see|it's|i said|i want|i need|i'd like"
-    "|to|to go to|the|no|not|i don't want|anything but",
+    "en": "uh|um|well|okay|yeah|maybe|probably|i think|i guess|let's see|it's|it is|that would be|i said"
+    "|i want|i need|i'd like|to|to go to|for|about|with|the|my|it's the|it's my"
+    "|no|not|never|it's not the|it's not my|it isn't|i don't want|anything but",
     "es": "eh|este|pues|bueno|creo que|quiero|necesito|a|de|ir a|no|no quiero|menos",
 }
 _AFTER = {
@@ -20,6 +21,8 @@ _AFTER = {
 }
 _BETWEEN = {"en": "no|no wait|sorry|i mean|actually|not|or", "es": "no|no espere|perdón|digo|mejor|sino|o"}
 _CHANCE = 0.1
+_LEAD_CHANCE = 0.5
+"""Where an app asks for robust parsing, it expects that callers often lead in to their answers."""
 _MAX_ARCS_WITH_PAUSES = 2000
 
 
@@ -29,9 +32,9 @@ def widen(network: WordNetwork, language: str) -> WordNetwork:
     fresh = count(max([network.final + 1, *(max(arc[:2]) for arc in arcs)]) + 1)
     final = next(fresh)
 
-    def add(phrases: str, start: int, end: int) -> None:
+    def add(phrases: str, start: int, end: int, share: float = _CHANCE) -> None:
         for phrase in (choices := phrases.split("|")):
-            state, chance = start, _CHANCE / len(choices)
+            state, chance = start, share / len(choices)
             *first, last = phrase.split()
             for word in first:
                 arcs.append((state, state := next(fresh), word, chance))
@@ -42,7 +45,7 @@ def widen(network: WordNetwork, language: str) -> WordNetwork:
         for state in sorted({end for _, end, word, _ in arcs if word} - {network.final + 1}):
             add(_HESITATIONS[language], state, state)
     arcs += [(0, 1, None, 1.0), (network.final + 1, final, None, 1.0)]
-    add(_BEFORE[language], 0, 0)
+    add(_BEFORE[language], 0, 0, _LEAD_CHANCE)
     add(_AFTER[language], final, final)
     add(_BETWEEN[language], final, 0)
     return WordNetwork(tuple(arcs), final, network.lexicons)

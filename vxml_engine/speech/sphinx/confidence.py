@@ -10,15 +10,23 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vxml_engine.speech.pcm import Floats
 from vxml_engine.speech.sphinx.acoustics import STATES, Mixtures, acoustic_model
 from vxml_engine.speech.sphinx.alignment import Aligned
 
-USUAL_SURPRISE = 0.68
+USUAL_SURPRISE = 0.4
+"""It sets the balance of false accepts and false rejects, and was chosen on the benchmark's clips."""
 FREE_TEXT_SHIFT = 1.5
 NEARLY_AS_LOUD = 5.0
 """In units of the first cepstrum: about 4 dB."""
+SYLLABLE = 9
+"""In frames. A shorter sound may be only a click."""
+FULL_WORD = 20
+"""In frames. A shorter word, such as "the", is seldom said in full, so its fit counts for less."""
+ONE_CHOICE = 2.5
+"""In nats: one word out of a dozen."""
 
 
 @cache
@@ -31,7 +39,9 @@ def garbage_scores(features: Floats) -> Floats:
     return scores
 
 
-def evidence(path: Sequence[Aligned], garbage: Floats, loudness: Floats, surprise: float) -> Floats:
+def evidence(
+    path: Sequence[Aligned], garbage: Floats, loudness: Floats, surprise: float, masking: float
+) -> Floats:
     """The path must hold a word. `garbage` and `loudness` are by frame; `surprise` is the grammar's."""
     words, phones, lengths = [], [], []
     spoken, excused = np.zeros((2, len(garbage)), bool)
@@ -46,22 +56,34 @@ def evidence(path: Sequence[Aligned], garbage: Floats, loudness: Floats, surpris
             words.append((phones[-1].mean() + ratios.mean()) / 2)
             lengths.append(np.bincount(part.states))
     every, stays = np.sort(np.concatenate(phones)), np.concatenate(lengths)
-    left_out = (loudness[~excused] > np.median(loudness[spoken]) - NEARLY_AS_LOUD).sum()
+    durations = np.array([each.sum() for each in lengths])
+    usual = np.average(words, weights=durations)
+    fits = usual + (np.array(words) - usual) * (durations / FULL_WORD).clip(max=1)
+    loud = loudness > np.median(loudness[spoken]) - NEARLY_AS_LOUD
+    left_out = 8 * (np.array([loud, _lasting(loud)]) & ~excused).sum(1) / spoken.sum()
     return np.array(
         [
             1,
-            np.mean(words),
-            min(words),
+            fits.mean(),
+            fits.min(),
             every[: len(every) // 4 + 1].mean(),
-            np.log1p(8 * left_out / len(loudness[spoken])),  # Speech that no word accounts for.
+            *np.log1p(left_out),  # Sound, and then speech, that no word accounts for.
             np.mean(stays == 1),  # States that were only rushed through.
             np.log(max(stays.max(), 12) / 12),  # A state held for as long as a note or a hiss.
             np.log(min(len(every), 8)),
             np.log(min(len(words), 5)),
+            # Noise blurs rival words alike, so each further choice may be wrong however well it fits.
+            masking**2 * max(surprise - ONE_CHOICE, 0),
             min(surprise / len(every), 3),
         ],
         np.float32,
     )
+
+
+def _lasting(frames: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Those in runs of a syllable or more."""
+    window = np.ones(SYLLABLE)
+    return np.convolve(np.convolve(frames, window) == SYLLABLE, window, "valid") > 0
 
 
 def chance(calibration: Floats, found: Floats, free_text: bool) -> float:

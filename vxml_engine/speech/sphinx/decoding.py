@@ -49,9 +49,8 @@ class Decoding:
         return guesses
 
     def evidence(self, path: Sequence[Aligned]) -> Floats:
-        return evidence(
-            path, self._garbage, self._cepstra[:, 0], self._blueprint.surprise(self._decoder.seg())
-        )
+        surprise = self._blueprint.surprise(self._decoder.seg())
+        return evidence(path, self._garbage, self._cepstra[:, 0], surprise, self._front_end.masking())
 
     def path(self) -> list[Aligned]:
         segments: list[Segment] = []

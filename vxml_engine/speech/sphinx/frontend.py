@@ -23,6 +23,8 @@ HISTORY = 800
 INPUT_SCALE = 3
 TRUST = 100
 """After this many frames of speech, half of its colour is put down to the line."""
+CLEAR = 20
+"""In dB. Noise that lies this far under the speech in a band hides nothing."""
 _HAMMING = np.hamming(WINDOW).astype(np.float32)
 
 
@@ -96,3 +98,10 @@ class FrontEnd:
         self._powers = self._powers[max(0, ready - HISTORY) :]
         self._done = min(ready, HISTORY)
         return layers(self._weights, inputs)[-1]
+
+    def masking(self) -> float:
+        """How much of the speech is hidden by noise, from 0 to 1."""
+        power = self._powers.sum(1)
+        noise = self._powers[power <= np.quantile(power, 0.2)].mean(0)
+        speech = np.average(self._powers, 0, np.sqrt(power))
+        return float((1 - 10 * np.log10(speech / noise) / CLEAR).clip(0, 1).mean())

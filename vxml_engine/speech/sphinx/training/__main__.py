@@ -19,7 +19,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("table", type=Path)
 parser.add_argument("--output", type=Path, default=WEIGHTS)
 parser.add_argument("--steps", type=int, default=3000)
-parser.add_argument("--trials", type=int, default=2000)
+parser.add_argument("--trials", type=int, default=3000)
 args = parser.parse_args()
 
 random = np.random.default_rng(0)
@@ -33,7 +33,8 @@ clips = corpus.label(clips, plain)
 weights = network.fit(plain, [clip for clip in clips if clip.speaker not in left_out], args.steps, random)
 
 unheard = [clip for clip in clips if clip.speaker in left_out]
-found, right = map(np.array, zip(*calibration.trials(weights, unheard, args.trials, random), strict=True))
+trials = calibration.trials(weights, unheard, args.trials, np.random.default_rng(1))
+found, right = map(np.array, zip(*trials, strict=True))
 weights["calibration"] = calibration.logistic_regression(found, right)
 accepted = found @ weights["calibration"] >= 0
 print(

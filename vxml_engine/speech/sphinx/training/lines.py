@@ -63,6 +63,19 @@ def over_a_line(clean: Floats, other: Floats, random: Random, worst: float = 5) 
     return samples * (random.uniform(500, 4000) / loudness(samples))
 
 
+def in_noise(samples: Floats, random: Random, decibels: float, tilt: float) -> Floats:
+    noise = coloured(random.standard_normal(len(samples), np.float32), random, 1, tilt)
+    return samples + noise * (loudness(samples) / loudness(noise) / 10 ** (decibels / 20))
+
+
+def with_click(samples: Floats, random: Random) -> Floats:
+    """A smack of the lips or a knock on the handset, before or after the words."""
+    click = coloured(random.standard_normal(random.integers(80, 500), np.float32), random, 5)
+    click *= loudness(samples) * random.uniform(0.2, 1.5) / click.std()
+    at = random.integers(800) if random.random() < 0.5 else len(samples) - len(click) - random.integers(800)
+    return samples + np.roll(np.pad(click, (0, len(samples) - len(click))), at)
+
+
 def not_speech(random: Random) -> Floats:
     """Notes, or bursts of noise like coughs, knocks and crackle, after a moment's quiet."""
     parts = [np.zeros(2400)]
