@@ -52,3 +52,11 @@ async def test_a_lenient_document_may_use_a_grammar_with_no_root(call):
 async def test_keys_work_in_a_language_without_spoken_builtins(call, type, language, outcome):
     document = vxml(field("", f'type="{type}"'), f'xml:lang="{language}"')
     assert (await call(document, "/dtmf 12")).logs == [outcome]
+
+
+async def test_a_grammar_that_a_server_may_have_made_for_the_caller_is_private(call, site):
+    served = site.page("/words.grxml", FILES["words.grxml"])
+    sources = ['src="words.grxml"', "srcexpr=\"'words.grxml'\"", f'src="{served}"']
+    fields = "".join(f"<field><grammar {source}/></field>" for source in sources)
+    done = await call(f"<form>{fields}</form>", "go", "go", "go", files=FILES, allow_hosts=("127.0.0.1",))
+    assert [each.private for each in done.channel.requests] == [False, True, True]

@@ -195,6 +195,11 @@ async def test_the_operator_is_told_of_languages_and_words_that_cannot_be_heard(
     assert "cannot hear these words: xyzzy" in caplog.text
 
 
+async def test_the_words_of_a_private_grammar_are_only_counted(settings, caplog):
+    await OfflineSpeech(settings).recognize(WORD, listening_for("sales", "xyzzy", private=True))
+    assert "cannot hear 1 of" in caplog.text and "xyzzy" not in caplog.text
+
+
 @given(st.lists(st.tuples(st.integers(0, 12000), st.integers(1, 12)), max_size=20), st.integers(0, 25))
 def test_no_prompt_barges_in_on_itself_through_a_20_db_echo(bursts, delay):
     played = [size for size, frames in bursts for _ in range(frames)]

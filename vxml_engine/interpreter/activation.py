@@ -71,7 +71,18 @@ def listening_for(frame: Frame, active: list[Active]) -> Listening:
         settings = {**settings, "timeout": timeout}
     weights = tuple([_weight(each.use) for each in active])
     weights = weights if any(weight != 1 for weight in weights) else ()
-    return Listening(tuple(grammars), language=frame.page.language, weights=weights, **settings)
+    private = any(map(_may_be_private, active))
+    return Listening(
+        tuple(grammars), language=frame.page.language, weights=weights, private=private, **settings
+    )
+
+
+def _may_be_private(active: Active) -> bool:
+    if active.page.private or isinstance(active.use, Phrases):
+        return active.page.private
+    element = active.use.element
+    source = element.get("src")
+    return bool(element.get("srcexpr") or (source and resolve(active.page.base, source).startswith("http")))
 
 
 async def _load(frame: Frame, element: Element, page: Page) -> tuple[Grammar, ...]:

@@ -68,6 +68,8 @@ class Listening:
     utterance_type: str = "audio/x-wav"
     weights: tuple[float, ...] = ()
     """One for each grammar, where any is not 1."""
+    private: bool = False
+    """A grammar may have been made for this caller, as one for a spoken password is."""
 
 
 @dataclass(frozen=True, slots=True)

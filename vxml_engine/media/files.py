@@ -59,7 +59,9 @@ def decode(audio: Audio) -> bytes:
                 last = len(block) < RATE * 4
                 if resampler:
                     block = resampler.resample_chunk(block, last)
-                pcm += np.rint(np.nan_to_num(block) * 32768).clip(-32768, 32767).astype(np.int16).tobytes()
+                pcm += (
+                    np.rint(np.nan_to_num(block).clip(-1, 32767 / 32768) * 32768).astype(np.int16).tobytes()
+                )
     except RuntimeError as error:
         if not pcm:  # A file that was cut short plays as far as it goes.
             raise Event(

@@ -135,7 +135,12 @@ def _prepare(task: Task) -> tuple[list[Search], int]:
         arcs += len(network.arcs)
         if unheard := recognizer(choice).unheard(networks.words(network), network.lexicons):
             more = f" and {len(unheard) - 20} more" if unheard[20:] else ""
-            log.warning("%s cannot hear these words: %s%s", choice, ", ".join(unheard[:20]), more)
+            if task.listening.private:
+                log.warning(
+                    "%s cannot hear %d of a grammar's words; `vxml check` names them", choice, len(unheard)
+                )
+            else:
+                log.warning("%s cannot hear these words: %s%s", choice, ", ".join(unheard[:20]), more)
         searches.append(recognizer(choice).prepare(network))
     for choice, wishes in free.items():
         examples = [example for wish in wishes for example in wish.examples]
