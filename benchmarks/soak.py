@@ -208,5 +208,7 @@ async def main(folder, args):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=50_000)
-    parser.add_argument("--rate", type=int, default=200, help="new calls a second")
+    parser.add_argument(
+        "--rate", type=int, default=150, help="new calls a second; two cores refuse some at 200"
+    )
     run(main, parser.parse_args())

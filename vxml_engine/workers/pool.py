@@ -23,7 +23,7 @@ from vxml_engine.workers.process import BEAT_SECONDS, START_SECONDS, Process
 STOP_SECONDS = 3.0
 CPU_MEMORY_SECONDS = 1.5
 SATURATED_CPU, FEW_PAIRS = 0.85, 50
-CROWDED_CPU = 0.75
+CROWDED_CPU = 0.85
 """It leaves room for the main process."""
 log = logging.getLogger(__name__)
 
