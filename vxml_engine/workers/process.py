@@ -86,7 +86,7 @@ class Process(logging.Handler):
 def calm_collector() -> None:
     """For a process that has loaded all that it keeps."""
     gc.freeze()
-    gc.set_threshold(20_000)  # Or the short-lived objects of one busy turn would start a collection.
+    gc.set_threshold(5000)  # Or the short-lived objects of one busy turn would start a collection.
 
 
 def _die_after(seconds: float) -> None:
