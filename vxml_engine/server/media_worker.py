@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
@@ -47,6 +48,7 @@ class MediaWorker:
             make_codec(name)
         for module in ("soxr", "vxml_engine.grammar.loader", "vxml_engine.grammar.intents"):
             import_module(module)
+        gc.set_threshold(20_000)  # Each collection makes some packets late.
 
     def open_leg(self, signalling: Remote, call: str, callee: bool) -> Leg:
         return Leg(self, signalling, call, callee)

@@ -86,7 +86,8 @@ class Process(logging.Handler):
 def calm_collector() -> None:
     """For a process that has loaded all that it keeps."""
     gc.freeze()
-    gc.set_threshold(5000)  # Or the short-lived objects of one busy turn would start a collection.
+    # Or the short-lived objects of one busy turn would start a collection. A service may ask for more.
+    gc.set_threshold(max(5000, gc.get_threshold()[0]))
 
 
 def _die_after(seconds: float) -> None:
