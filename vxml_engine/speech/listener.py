@@ -22,7 +22,7 @@ Call = Callable[..., Awaitable[Any]]
 
 LEAD_FRAMES = 20
 """Kept from before the onset, so that the first syllable is whole."""
-ECHO_GAIN = 0.5
+ECHO_GAIN = 0.25
 """Echo among those would count as speech outside the grammar. It is not cut, as a word may begin under it."""
 BATCH_FRAMES = 10
 CONCEALED_FRAMES = 2
