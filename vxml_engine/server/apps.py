@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vxml_engine.fetch.files import to_path
 from vxml_engine.interpreter.settings import START_DOCUMENT, App, locate
-from vxml_engine.server.config import ConfigError
+from vxml_engine.server.config import TLS_FILES, ConfigError
 from vxml_engine.server.settings import Config
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def find_apps(locations: Iterable[str], config: Config) -> dict[str, App]:
         hint = "".join(f"; did you mean {guess}?" for guess in get_close_matches(name, urls, 1))
         log.warning("the configuration has [apps.%s], but no such app is served%s", name, hint)
     for own in (config.defaults, *config.apps.values()):
-        for key in ("ca_file", "client_certificate", "client_key"):
+        for key in TLS_FILES:
             if (path := getattr(own, key)) and not Path(path).is_file():
                 raise ConfigError(f"{key} is {path}, but there is no such file")
     return {name: config.app(name, url) for name, url in urls.items()}

@@ -18,7 +18,8 @@ from vxml_engine.fetch.resource import Resource
 from vxml_engine.server.settings import Config, merge
 
 PREFIX = "VXML_"
-APP_PATHS = ("location", "ca_file", "client_certificate", "client_key")
+TLS_FILES = ("ca_file", "client_certificate", "client_key")
+APP_PATHS = ("location", *TLS_FILES)
 PATHS = (
     "data",
     "speech.models",
